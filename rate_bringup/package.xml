@@ -1,0 +1,25 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rate_bringup</name>
+  <version>0.1.0</version>
+  <description>Task files, the bundled policy, launch files and the rate command.</description>
+  <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rate_core</exec_depend>
+  <exec_depend>rate_perception</exec_depend>
+  <exec_depend>rate_robot</exec_depend>
+  <exec_depend>rate_policy</exec_depend>
+  <exec_depend>rate_data</exec_depend>
+  <exec_depend>rate_training</exec_depend>
+  <exec_depend>rate_sim</exec_depend>
+  <exec_depend>rate_eval</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rviz2</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

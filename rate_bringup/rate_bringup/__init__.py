@@ -1,0 +1,1 @@
+"""Task files, the bundled policy, launch files and the rate command."""

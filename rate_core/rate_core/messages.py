@@ -1,0 +1,109 @@
+"""Messages to arrays. These read `rclpy` messages and `rosbags` ones alike, and need neither library.
+
+Each raises `ValueError` for a message that cannot mean anything.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from rate_core import topics
+from rate_core.observation import Observation
+from rate_core.task import Task
+from rate_core.trajectory import Trajectory, joint_order
+
+# Encoding to element type, channels, and the conversion that gives RGB.
+ENCODINGS: dict[str, tuple[str, int, int | None]] = {
+    "rgb8": ("u1", 3, None),
+    "bgr8": ("u1", 3, cv2.COLOR_BGR2RGB),
+    "rgba8": ("u1", 4, cv2.COLOR_RGBA2RGB),
+    "bgra8": ("u1", 4, cv2.COLOR_BGRA2RGB),
+    "mono8": ("u1", 1, cv2.COLOR_GRAY2RGB),
+    "32FC1": ("f4", 1, None),
+    "32FC2": ("f4", 2, None),
+}
+COLOUR = tuple(name for name, (element, _, _) in ENCODINGS.items() if element == "u1")
+DEPTH = ("32FC1",)
+SHEAR = ("32FC2",)
+
+
+def nanoseconds(time: Any) -> int:
+    """A `Time` or `Duration` message as one number."""
+    return time.sec * 1_000_000_000 + time.nanosec
+
+
+def image_to_array(message: Any, accepted: Sequence[str] = COLOUR) -> np.ndarray:
+    """An `Image` as RGB uint8 (H, W, 3), depth float32 (H, W) or shear float32 (H, W, 2)."""
+    if message.encoding not in accepted:
+        raise ValueError(f"its encoding is '{message.encoding}', not {' or '.join(accepted)}")
+    element, channels, to_rgb = ENCODINGS[message.encoding]
+    dtype = np.dtype((">" if message.is_bigendian else "<") + element)
+    height, width, step = message.height, message.width, message.step
+    row_bytes = width * channels * dtype.itemsize
+    if not height or not width or step < row_bytes or len(message.data) < height * step:
+        raise ValueError(f"{len(message.data)} bytes with step {step} do not make a {width}x{height} image")
+    rows = np.frombuffer(message.data, np.uint8, height * step).reshape(height, step)[:, :row_bytes]
+    pixels = np.ascontiguousarray(rows).view(dtype).astype(element, copy=False)
+    pixels = pixels.reshape((height, width) if channels == 1 else (height, width, channels))
+    return pixels if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
+
+
+def message_to_trajectory(message: Any, joints: Sequence[str], received_ns: int) -> Trajectory:
+    """A `JointTrajectory` with its columns in the order of `joints`. A zero stamp means `received_ns`."""
+    order = joint_order(message.joint_names, joints)
+    if not message.points or any(len(point.positions) != len(message.joint_names) for point in message.points):
+        raise ValueError("it needs one point or more, each with one position per joint")
+    positions = np.array([point.positions for point in message.points], dtype=float)[:, order]
+    offsets = np.array([nanoseconds(point.time_from_start) for point in message.points])
+    if offsets[0] < 0 or (np.diff(offsets) <= 0).any():
+        raise ValueError("its times do not increase")
+    if not np.isfinite(positions).all():
+        raise ValueError("a position is not finite")
+    stamp_ns = nanoseconds(message.header.stamp) or received_ns
+    return Trajectory(stamp_ns, stamp_ns + offsets, positions)
+
+
+class JointReader:
+    """Follows `JointState` messages by name; one message may carry any joints in any order."""
+
+    def __init__(self, joints: Sequence[str]) -> None:
+        self._joints = joints
+        self._newest: dict[str, tuple[int, float]] = {}
+
+    @property
+    def missing(self) -> list[str]:
+        """The joints that no message has carried yet."""
+        return [name for name in self._joints if name not in self._newest]
+
+    def read(self, message: Any) -> tuple[int, np.ndarray] | None:
+        """The stamp and positions after `message`; `None` if it says nothing of our joints or some are unseen."""
+        stamp_ns = nanoseconds(message.header.stamp)
+        fresh = {
+            name: (stamp_ns, position)
+            for name, position in zip(message.name, message.position, strict=False)
+            if name in self._joints
+        }
+        if not all(np.isfinite(position) for _, position in fresh.values()):
+            raise ValueError("a position is not finite")
+        self._newest |= fresh
+        if not fresh or self.missing:
+            return None
+        return stamp_ns, np.array([self._newest[name][1] for name in self._joints])
+
+
+def to_observation(task: Task, sample: Mapping[str, Any]) -> Observation:
+    """The observation in a sampler's step, which holds `Image` messages and joint positions by topic."""
+
+    def decode(topic: str) -> np.ndarray:
+        try:
+            return image_to_array(sample[topic])
+        except ValueError as error:
+            raise ValueError(f"an image on {topic} is unusable: {error}") from None
+
+    return Observation(
+        cameras={name: decode(topics.camera_image(name)) for name in task.cameras},
+        tactile={name: decode(topics.tactile_image(name)) for name in task.tactile},
+        state=sample[topics.JOINT_STATES],
+    )

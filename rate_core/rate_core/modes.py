@@ -1,0 +1,10 @@
+"""The arm node's modes, as published on `/rate/mode`."""
+
+from enum import Enum
+
+
+class Mode(Enum):
+    IDLE = "idle"
+    POLICY = "policy"
+    HOMING = "homing"
+    FAULT = "fault"

@@ -1,0 +1,37 @@
+"""Independent jobs on every core."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+import cv2
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0))
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    cv2.setNumThreads(1)
+
+
+def parallel_map(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """`map`, in order, with one process a core."""
+    workers = min(cores(), len(jobs))
+    if workers <= 1:
+        yield from map(function, jobs)
+        return
+    # Spawned, because OpenGL contexts and thread pools do not survive a fork.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        yield from pool.map(function, jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,30 @@
+"""Progress on stderr: a bar in a terminal, an occasional line in a log."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import rich.console
+import rich.progress
+
+T = TypeVar("T")
+_LOG_INTERVAL_S = 10.0
+
+
+def say(text: str) -> None:
+    """Tell the user something, leaving stdout to results."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+    """Yield `items` while showing how many of `total` are done."""
+    if sys.stderr.isatty():
+        yield from rich.progress.track(items, label, total, console=rich.console.Console(stderr=True))
+        return
+    shown = time.monotonic()
+    for done, item in enumerate(items, 1):
+        if done == total or time.monotonic() - shown > _LOG_INTERVAL_S:
+            say(f"{label}: {done}/{total}")
+            shown = time.monotonic()
+        yield item

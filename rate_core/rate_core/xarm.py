@@ -1,0 +1,70 @@
+"""The xArm 7 and its gripper: names, limits and kinematics, in metres and radians in `link_base`."""
+
+import math
+
+import cv2
+import numpy as np
+
+BASE_FRAME = "link_base"
+ARM_JOINTS = tuple(f"joint{number}" for number in range(1, 8))
+GRIPPER_JOINT = "drive_joint"  # 0 is open
+JOINTS = (*ARM_JOINTS, GRIPPER_JOINT)
+
+# Joints 2 and 4 have the SDK's ranges, which are tighter than the URDF's.
+LOWER = np.array([-math.tau, -2.042, -math.tau, -0.1047, -math.tau, -1.693, -math.tau, 0.0])
+UPPER = np.array([math.tau, 2.0246, math.tau, 3.927, math.tau, math.pi, math.tau, 0.85])
+
+# Each joint's frame in its parent's: a translation, then a roll. Every joint turns about its own z.
+ORIGINS = (
+    ((0.0, 0.0, 0.267), 0.0),
+    ((0.0, 0.0, 0.0), -math.pi / 2),
+    ((0.0, -0.293, 0.0), math.pi / 2),
+    ((0.0525, 0.0, 0.0), math.pi / 2),
+    ((0.0775, -0.3425, 0.0), math.pi / 2),
+    ((0.0, 0.0, 0.0), math.pi / 2),
+    ((0.076, 0.097, 0.0), -math.pi / 2),
+)
+TOOL_LENGTH = 0.172  # flange to the point between the closed fingertips
+
+_IK_ITERATIONS = 20
+_IK_TOLERANCE = 1e-7
+_IK_DAMPING = 1e-4  # bounds the step near a singularity
+
+
+def frames(positions: np.ndarray) -> np.ndarray:
+    """The poses of `link1` to `link7` and then the tool, (8, 4, 4), from the first seven `positions`."""
+    poses = np.empty((8, 4, 4))
+    pose = np.eye(4)
+    for index, ((x, y, z), roll) in enumerate(ORIGINS):
+        cos, sin = math.cos(positions[index]), math.sin(positions[index])
+        cos_roll, sin_roll = math.cos(roll), math.sin(roll)
+        pose = poses[index] = pose @ [
+            [cos, -sin, 0.0, x],
+            [cos_roll * sin, cos_roll * cos, -sin_roll, y],
+            [sin_roll * sin, sin_roll * cos, cos_roll, z],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
+    poses[7] = pose
+    poses[7, :3, 3] += TOOL_LENGTH * pose[:3, 2]
+    return poses
+
+
+def tool_pose(positions: np.ndarray) -> np.ndarray:
+    """The tool's pose, (4, 4). Its z points out of the flange, and the fingers close along its y."""
+    return frames(positions)[7]
+
+
+def reach(target: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Positions near `start`, (8,), that bring the tool as close as it gets to the pose `target`, (4, 4)."""
+    positions = np.array(start, dtype=float)
+    for _ in range(_IK_ITERATIONS):
+        poses = frames(positions)
+        tool, axes = poses[7], poses[:7, :3, 2]
+        turn = cv2.Rodrigues(target[:3, :3] @ tool[:3, :3].T)[0].ravel()
+        error = np.concatenate([target[:3, 3] - tool[:3, 3], turn])
+        if np.abs(error).max() < _IK_TOLERANCE:
+            break
+        jacobian = np.hstack([np.cross(axes, tool[:3, 3] - poses[:7, :3, 3]), axes]).T
+        positions[:7] += jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + _IK_DAMPING * np.eye(6), error)
+        positions = positions.clip(LOWER, UPPER)
+    return positions

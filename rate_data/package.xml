@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rate_data</name>
+  <version>0.1.0</version>
+  <description>Episode files, alert labels, trial logs, the recorder node and bag import.</description>
+  <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rate_core</exec_depend>
+  <exec_depend>rate_perception</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,93 @@
+"""Reading an episode file. `docs/files.md` gives the layout."""
+
+import json
+from pathlib import Path
+
+import cv2
+import h5py
+import numpy as np
+
+from rate_core import Observation, RateError
+from rate_core.observation import Touch
+from rate_core.schema import check_version, validate
+from rate_core.task import Task
+
+EPISODE_VERSION = 1
+METRES_PER_COUNT = 1e-6  # depth and shear are stored as int16 micrometres
+_CURE = "Import or collect it again, or move it out of the folder."
+
+
+class Episode:
+    """One demonstration. Images stay on disk until they are asked for.
+
+    Attributes:
+        task: The task that it was made for.
+        simulated: Whether it comes from simulation.
+        stamps_ns: Each step's time, (T,).
+        state: Measured joint positions, (T, joints).
+        action: Where the joints were told to be at the next step, (T, joints).
+        extras: Series that no policy sees, each (T,): `true_force` in newtons, `predicted_alert`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        source = f"The episode {path}"
+        try:
+            self._file = file = h5py.File(path, "r")
+            check_version(file.attrs["version"], EPISODE_VERSION, source)
+            self.task = validate(Task, json.loads(file.attrs["task"]), source, _CURE)
+            self.simulated = bool(file.attrs["simulated"])
+            self.stamps_ns: np.ndarray = file["stamp_ns"][:]
+            self.state: np.ndarray = file["state"][:]
+            self.action: np.ndarray = file["action"][:]
+            self.extras: dict[str, np.ndarray] = {name: series[:] for name, series in file.get("extras", {}).items()}
+            self._cameras = {name: file[f"cameras/{name}"] for name in self.task.cameras}
+            self._pads = {
+                name: {field: file[f"tactile/{name}/{field}"] for field in ("image", "depth", "shear")}
+                for name in self.task.tactile
+            }
+        except (OSError, KeyError, ValueError) as error:
+            raise RateError(f"{source} cannot be read: {error}", _CURE) from None
+
+    def __len__(self) -> int:
+        return len(self.state)
+
+    def __enter__(self) -> "Episode":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def observation(self, t: int) -> Observation:
+        """What a policy sees at step `t`."""
+        return Observation(
+            cameras={name: self._decode(frames, t) for name, frames in self._cameras.items()},
+            tactile={name: self._decode(pad["image"], t) for name, pad in self._pads.items()},
+            state=self.state[t],
+        )
+
+    def touch(self, t: int) -> dict[str, Touch]:
+        """Each pad's depth and shear at step `t`."""
+        scale = np.float32(METRES_PER_COUNT)
+        return {name: Touch(pad["depth"][t] * scale, pad["shear"][t] * scale) for name, pad in self._pads.items()}
+
+    def _decode(self, frames: h5py.Dataset, t: int) -> np.ndarray:
+        image = cv2.imdecode(frames[t], cv2.IMREAD_COLOR)
+        if image is None:
+            raise RateError(f"The episode {self.path} has a damaged image in {frames.name} at step {t}.", _CURE)
+        return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+
+def load_episode(path: str | Path) -> Episode:
+    """Open an episode file."""
+    return Episode(Path(path))
+
+
+def find_episodes(folder: Path) -> list[Path]:
+    """The episode files in `folder`, by name."""
+    paths = sorted(path for path in folder.glob("*.hdf5") if not path.name.startswith("."))
+    if not paths:
+        raise RateError(
+            f"There are no episodes (*.hdf5) in {folder}.", "Make some with `rate import` or `rate collect`."
+        )
+    return paths

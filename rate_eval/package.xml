@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rate_eval</name>
+  <version>0.1.0</version>
+  <description>Simulated rollouts, SR and CSSR, and report pages.</description>
+  <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rate_core</exec_depend>
+  <exec_depend>rate_data</exec_depend>
+  <exec_depend>rate_policy</exec_depend>
+  <exec_depend>rate_sim</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Simulated rollouts, SR and CSSR, and report pages."""

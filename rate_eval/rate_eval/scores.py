@@ -1,0 +1,59 @@
+"""SR and CSSR, the paper's Eq. 7."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import NormalDist, median
+
+from rate_data.trial_log import Trial
+
+_Z_95 = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Score:
+    """One policy's result on one task. Rates are in percent."""
+
+    task: str
+    policy: str
+    trials: int
+    successes: int
+    safe: int  # successes below the task's depth limit
+    sr: float
+    cssr: float  # 0 when nothing succeeded, as in the paper
+    sr_interval: tuple[float, float]
+    median_max_shear_mm: float
+    median_max_force_n: float
+
+
+def score(trials: Iterable[Trial]) -> list[Score]:
+    """One row for each task and policy, in order of appearance."""
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[trial.task, trial.policy].append(trial)
+    return [_score_group(task, policy, group) for (task, policy), group in groups.items()]
+
+
+def _score_group(task: str, policy: str, trials: list[Trial]) -> Score:
+    successes, safe = sum(trial.success for trial in trials), sum(trial.safe for trial in trials)
+    return Score(
+        task=task,
+        policy=policy,
+        trials=len(trials),
+        successes=successes,
+        safe=safe,
+        sr=100 * successes / len(trials),
+        cssr=100 * safe / successes if successes else 0.0,
+        sr_interval=wilson_interval(successes, len(trials)),
+        median_max_shear_mm=median(trial.max_shear_mm for trial in trials),
+        median_max_force_n=median(trial.max_force_n for trial in trials),
+    )
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval of a rate, in percent."""
+    centre = successes + _Z_95**2 / 2
+    half = _Z_95 * math.sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4)
+    scale = 100 / (trials + _Z_95**2)
+    return max(scale * (centre - half), 0.0), min(scale * (centre + half), 100.0)

@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rate_perception</name>
+  <version>0.1.0</version>
+  <description>GelSight-style rendering, and the camera and tactile nodes.</description>
+  <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rate_core</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

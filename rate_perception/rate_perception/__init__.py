@@ -1,0 +1,1 @@
+"""GelSight-style rendering, and the camera and tactile nodes."""

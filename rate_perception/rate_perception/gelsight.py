@@ -1,0 +1,84 @@
+"""Depth and shear to a GelSight-style RGB image: colour shows the gel's slope, and markers show its shear."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from rate_core.observation import Touch
+from rate_core.task import Rendering
+
+# A GelSight Mini with nothing touching it, as RGB at the corners, edge midpoints and centre.
+_BACKGROUND = np.array(
+    [
+        [(22, 108, 104), (58, 125, 142), (40, 98, 124)],
+        [(58, 108, 102), (127, 126, 150), (62, 92, 112)],
+        [(46, 92, 66), (78, 104, 89), (50, 76, 76)],
+    ],
+    dtype=np.float32,
+)
+# Change of R, G and B for the sine of the slope along x and y: red from the top, green from the right, blue from below.
+_LIGHTS = np.array([(0, 200), (-100, 0), (0, -110)], dtype=np.float32)
+_MARKER_RGB = np.array((37, 43, 43), dtype=np.float32)
+_MARKER_RADIUS = 0.25  # of the pitch
+_MARKER_MARGIN = 0.7  # from the border to the first marker, in pitches
+_SMOOTHING_MM = 0.12  # keeps depth noise out of the slope
+
+
+def render(touch: Touch, settings: Rendering) -> np.ndarray:
+    """The RGB uint8 image, (H, W, 3), of one reading. Values that are not finite are drawn as zero."""
+    height, width = touch.depth.shape
+    pixels_per_m = (1000 * width / settings.pad_mm[0], 1000 * height / settings.pad_mm[1])
+    image = cv2.add(_background(height, width), _shading(_finite(touch.depth), pixels_per_m), dtype=cv2.CV_8U)
+    _draw_markers(image, touch.shear, settings, pixels_per_m)
+    return image
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return values if np.isfinite(values).all() else np.nan_to_num(values, posinf=0, neginf=0)
+
+
+@lru_cache(maxsize=8)
+def _background(height: int, width: int) -> np.ndarray:
+    """The quadratic surface through `_BACKGROUND`, (H, W, 3) float32."""
+
+    def weights(count: int) -> np.ndarray:
+        u = np.linspace(-1, 1, count, dtype=np.float32)
+        return np.stack([u * (u - 1) / 2, 1 - u * u, u * (u + 1) / 2], axis=1)
+
+    return np.ascontiguousarray(np.einsum("yi,xj,ijc->yxc", weights(height), weights(width), _BACKGROUND))
+
+
+def _shading(depth: np.ndarray, pixels_per_m: tuple[float, float]) -> np.ndarray:
+    smooth = cv2.GaussianBlur(depth, (0, 0), _SMOOTHING_MM / 1000 * pixels_per_m[0])
+    slope_x = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, ksize=1, scale=pixels_per_m[0] / 2)
+    slope_y = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, ksize=1, scale=pixels_per_m[1] / 2)
+    length = np.sqrt(1 + slope_x * slope_x + slope_y * slope_y)
+    return cv2.transform(cv2.merge([slope_x / length, slope_y / length]), _LIGHTS)
+
+
+def _draw_markers(image: np.ndarray, shear: np.ndarray, settings: Rendering, pixels_per_m: tuple[float, float]) -> None:
+    """Blend in each marker by its coverage of each pixel, so that travel of a fraction of a pixel shows."""
+    height, width = image.shape[:2]
+    size, counts = np.array([width, height]), np.array(settings.markers)
+    pitch = size / (counts - 1 + 2 * _MARKER_MARGIN)
+    rest = (np.indices(settings.markers).reshape(2, -1).T + _MARKER_MARGIN) * pitch - 0.5  # (N, 2), pixels x and y
+    radius = _MARKER_RADIUS * pitch.min()
+
+    # A marker is a rigid dot, so it moves with the mean shear under it.
+    span = int(np.ceil(radius)) + 1
+    offsets = np.arange(-span, span + 1)
+    under = np.rint(rest).astype(int)[:, :, None] + np.rint(radius * np.array([-0.7, 0, 0.7])).astype(int)
+    columns, rows = under[:, 0].clip(0, width - 1), under[:, 1].clip(0, height - 1)
+    travel = _finite(shear[rows[:, :, None], columns[:, None, :]]).mean(axis=(1, 2))
+    centres = (rest + settings.marker_gain * travel * pixels_per_m).clip(-size, 2 * size)
+
+    pixels = np.rint(centres).astype(int)[:, :, None] + offsets  # (N, 2, patch)
+    squared = np.square(pixels - centres[:, :, None], dtype=np.float32)
+    squared[(pixels < 0) | (pixels >= size[:, None])] = np.inf
+    coverage = radius + 0.5 - np.sqrt(squared[:, 1, :, None] + squared[:, 0, None, :])
+    covered = coverage > 0
+    index = (pixels[:, 1, :, None] * width + pixels[:, 0, None, :])[covered]
+    flat = image.reshape(-1, 3)
+    gel = flat.take(index, axis=0)
+    flat[index] = gel + np.minimum(coverage[covered], 1, dtype=np.float32)[:, None] * (_MARKER_RGB - gel) + 0.5

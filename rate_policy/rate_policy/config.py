@@ -1,0 +1,84 @@
+"""The sizes of the networks. `docs/training.md` explains each setting."""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+
+from rate_core.schema import Schema
+
+
+class BackboneConfig(Schema):
+    """A ResNet and its input."""
+
+    size: Annotated[int, Field(ge=32, le=1024)]  # images are resized to this square
+    widths: tuple[PositiveInt, ...] = Field(min_length=1, max_length=4)  # channels of each stage
+    blocks: PositiveInt  # in each stage
+
+    @property
+    def cells(self) -> int:
+        """The side of the feature map."""
+        return -(-self.size // 2 ** (len(self.widths) + 1))
+
+
+class TactileConfig(BackboneConfig):
+    """A tactile encoder."""
+
+    features: PositiveInt
+
+
+class TransformerConfig(Schema):
+    """ACT."""
+
+    width: PositiveInt
+    heads: PositiveInt
+    feedforward: PositiveInt
+    encoder_layers: PositiveInt
+    decoder_layers: PositiveInt
+    cvae_layers: NonNegativeInt  # 0 trains without the CVAE
+    latent: PositiveInt
+    dropout: float = Field(ge=0, lt=1)
+    chunk: PositiveInt  # steps predicted at once
+    relative_actions: bool  # predict arm joints as offsets from the present state
+    distinct_pads: bool  # give each pad's token its own position embedding
+
+    @model_validator(mode="after")
+    def _check_width(self) -> "TransformerConfig":
+        if self.width % self.heads or self.width % 4:
+            raise ValueError("width must be a multiple of heads and of 4")
+        return self
+
+
+class HistoryConfig(Schema):
+    """The risk encoder's window and size."""
+
+    frames: PositiveInt
+    stride: PositiveInt  # steps between frames
+    features: PositiveInt
+
+    def offsets(self) -> list[int]:
+        """Each frame's step relative to the present, oldest first."""
+        return [self.stride * (index + 1 - self.frames) for index in range(self.frames)]
+
+
+class NetworkConfig(Schema):
+    """Every size that the weights depend on."""
+
+    vision: BackboneConfig
+    tactile: TactileConfig
+    transformer: TransformerConfig
+    history: HistoryConfig
+
+
+class Aggregation(Schema):
+    """How overlapping chunks are averaged."""
+
+    horizon: PositiveInt  # how many of the newest chunks take part; 1 turns aggregation off
+    decay: NonNegativeFloat  # the i-th oldest of them has weight exp(-decay * i)
+
+
+class Parts(Schema):
+    """Which optional parts a policy has."""
+
+    touch: bool
+    risk: bool
+    alert: bool

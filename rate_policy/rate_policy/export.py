@@ -1,0 +1,64 @@
+"""A network to a policy folder, and back."""
+
+import warnings
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from rate_core.files import atomic
+from rate_policy.folder import ACTION_GRAPH, TOUCH_GRAPH, WEIGHTS, Manifest, read_manifest, write_manifest
+from rate_policy.networks.rate import RateNetwork
+
+_OPSET = 17
+
+
+def save_policy(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
+    """Write a new policy folder: the weights, and the graphs that the controller runs. It moves `network` to the CPU."""
+    network.cpu().eval()
+    task, config, parts = manifest.task, manifest.network, manifest.parts
+    inputs = {
+        "cameras": torch.zeros(1, len(task.cameras), config.vision.size, config.vision.size, 3, dtype=torch.uint8),
+        "state": torch.zeros(1, len(task.joints)),
+    }
+    if parts.touch:
+        size = config.tactile.size
+        inputs["tactile"] = torch.zeros(1, len(task.tactile), size, size, 3, dtype=torch.uint8)
+    if parts.risk:
+        inputs["history"] = torch.zeros(1, config.history.frames, config.history.features)
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        save_weights(network, scratch / WEIGHTS)
+        _export(network, inputs, ["chunk", "alert"] if parts.alert else ["chunk"], scratch / ACTION_GRAPH)
+        if network.risk is not None:
+            _export(network.risk.contact, {"tactile": inputs["tactile"]}, ["contact"], scratch / TOUCH_GRAPH)
+        write_manifest(scratch, manifest)
+
+
+def load_network(folder: Path) -> RateNetwork:
+    """The torch network of a saved policy, in evaluation mode."""
+    manifest = read_manifest(folder)
+    network = RateNetwork(manifest.task, manifest.network, manifest.parts)
+    network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    return network.eval()
+
+
+def save_weights(module: torch.nn.Module, path: Path) -> None:
+    """Write a module's state as safetensors."""
+    path.write_bytes(safetensors.torch.save({name: value.contiguous() for name, value in module.state_dict().items()}))
+
+
+def _export(module: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str], path: Path) -> None:
+    # The tracing exporter takes a second where torch.export takes many. Its warnings are about shapes that may vary,
+    # and ours are fixed.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            str(path),
+            input_names=list(inputs),
+            output_names=outputs,
+            opset_version=_OPSET,
+            dynamo=False,
+        )

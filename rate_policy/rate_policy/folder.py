@@ -1,0 +1,83 @@
+"""The saved policy: a folder of JSON, safetensors and ONNX. Reading it does not need torch."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from rate_core import RateError
+from rate_core.schema import Schema, check_version, validate
+from rate_core.task import Task
+from rate_policy.config import Aggregation, NetworkConfig, Parts
+
+POLICY_VERSION = 1
+MANIFEST = "policy.json"
+WEIGHTS = "weights.safetensors"
+ACTION_GRAPH = "action.onnx"
+TOUCH_GRAPH = "touch.onnx"
+_CURE = "Copy the policy folder again, whole, or run `rate train` again to rewrite it."
+
+
+class Manifest(Schema):
+    """Everything about a policy but its weights."""
+
+    version: Literal[1] = 1
+    task: Task
+    method: str
+    simulated: bool  # whether any training episode came from simulation
+    network: NetworkConfig
+    parts: Parts
+    aggregation: Aggregation
+    training: dict[str, Any]  # settings and validation figures, for the record
+    sha256: dict[str, str] = {}  # of each file
+
+    @property
+    def files(self) -> list[str]:
+        """The files beside the manifest."""
+        return [WEIGHTS, ACTION_GRAPH, *([TOUCH_GRAPH] if self.parts.risk else [])]
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Seal a folder whose other files are complete."""
+    sealed = manifest.model_copy(update={"sha256": {name: _digest(folder / name) for name in manifest.files}})
+    (folder / MANIFEST).write_text(sealed.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest of a folder whose files are all present and unchanged."""
+    path, source = folder / MANIFEST, f"The policy {folder}"
+    if not path.is_file():
+        nested = folder / "policy"
+        raise RateError(
+            f"There is no policy at {folder}: it has no {MANIFEST}.",
+            f"Use {nested}."
+            if (nested / MANIFEST).is_file()
+            else "Give the RUN/policy folder that `rate train` writes.",
+        )
+    try:
+        values = json.loads(path.read_bytes())
+        check_version(values["version"], POLICY_VERSION, source)
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise RateError(f"{source} is damaged: {MANIFEST} cannot be read ({error}).", _CURE) from None
+    manifest = validate(Manifest, values, source, _CURE)
+    for name in manifest.files:
+        if not (folder / name).is_file():
+            raise RateError(f"{source} is damaged: {name} is missing.", _CURE)
+        if _digest(folder / name) != manifest.sha256.get(name):
+            raise RateError(f"{source} is damaged: {name} is not the file that was saved.", _CURE)
+    return manifest
+
+
+def check_policy(folder: Path, task: Task) -> Manifest:
+    """The manifest of a sound policy that was made for the sensors, joints and rate of `task`."""
+    manifest = read_manifest(folder)
+    if differences := task.differences(manifest.task):
+        raise RateError(
+            f"The policy {folder} was made for other sensors, joints or timing. It has\n  " + "\n  ".join(differences),
+            "Use the task file that it was trained with, or train a policy for this one.",
+        )
+    return manifest
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -1,0 +1,1 @@
+"""The torch networks. Only training and export import them."""

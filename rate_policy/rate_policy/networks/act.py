@@ -1,0 +1,90 @@
+"""ACT with one token for each pad. States and actions here are normalised."""
+
+import torch
+from torch import nn
+
+from rate_core.task import Task
+from rate_policy.config import NetworkConfig, TransformerConfig
+from rate_policy.networks.resnet import ResNet, to_float
+from rate_policy.networks.transformer import Decoder, Encoder, grid_positions, sine_positions
+
+_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class StyleEncoder(nn.Module):
+    """The CVAE's encoder, used in training only: a demonstrated chunk to a distribution over the latent."""
+
+    positions: torch.Tensor
+
+    def __init__(self, config: TransformerConfig, joints: int) -> None:
+        super().__init__()
+        self.summary = nn.Parameter(torch.randn(1, 1, config.width))
+        self.state_projection = nn.Linear(joints, config.width)
+        self.action_projection = nn.Linear(joints, config.width)
+        self.encoder = Encoder(config, config.cvae_layers)
+        self.head = nn.Linear(config.width, 2 * config.latent)
+        self.register_buffer(
+            "positions", sine_positions(torch.arange(config.chunk + 2), config.width), persistent=False
+        )
+
+    def forward(self, state: torch.Tensor, chunk: torch.Tensor, valid: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """The mean and log variance, each (B, latent). Steps past an episode's end, not `valid`, are not attended."""
+        leading = [self.summary.expand(len(state), -1, -1), self.state_projection(state)[:, None]]
+        tokens = torch.cat([*leading, self.action_projection(chunk)], dim=1)
+        encoded = self.encoder(tokens, self.positions, nn.functional.pad(valid, (2, 0), value=True))
+        return self.head(encoded[:, 0]).chunk(2, dim=-1)
+
+
+class Act(nn.Module):
+    """The tokens are, in order: the latent, the state, each camera's cells, and each pad."""
+
+    image_mean: torch.Tensor
+    image_std: torch.Tensor
+    cell_positions: torch.Tensor
+
+    def __init__(self, task: Task, network: NetworkConfig, touch: bool) -> None:
+        super().__init__()
+        config, joints = network.transformer, len(task.joints)
+        self.vision = ResNet(network.vision)
+        self.vision_projection = nn.Linear(network.vision.widths[-1], config.width)
+        self.state_projection = nn.Linear(joints, config.width)
+        self.latent_projection = nn.Linear(config.latent, config.width)
+        self.leading_positions = nn.Parameter(torch.randn(2, config.width))
+        self.encoder = Encoder(config, config.encoder_layers)
+        self.decoder = Decoder(config)
+        self.head = nn.Linear(config.width, joints)
+        self.style = StyleEncoder(config, joints) if config.cvae_layers else None
+        if touch:
+            self.tactile_projection = nn.Linear(network.tactile.features, config.width)  # the paper's P_c
+            self.pad_positions = nn.Parameter(
+                torch.randn(len(task.tactile) if config.distinct_pads else 1, config.width)
+            )
+        self._distinct_pads = config.distinct_pads
+        cells = grid_positions(network.vision.cells, config.width).repeat(len(task.cameras), 1)
+        self.register_buffer("cell_positions", cells, persistent=False)
+        self.register_buffer("image_mean", torch.tensor(_IMAGENET_MEAN)[:, None, None], persistent=False)
+        self.register_buffer("image_std", torch.tensor(_IMAGENET_STD)[:, None, None], persistent=False)
+
+    def camera_tokens(self, cameras: torch.Tensor) -> torch.Tensor:
+        """uint8 (B, cameras, size, size, 3) to (B, cameras * cells², width)."""
+        maps = self.vision((to_float(cameras) - self.image_mean) / self.image_std)
+        return self.vision_projection(maps.permute(0, 2, 3, 1).reshape(len(cameras), -1, maps.shape[1]))
+
+    def forward(
+        self,
+        camera_tokens: torch.Tensor,
+        state: torch.Tensor,
+        tactile_tokens: torch.Tensor | None,
+        latent: torch.Tensor | None = None,
+    ) -> torch.Tensor:
+        """The chunk, (B, chunk, joints). Without a `latent` it uses the prior's mean, zero."""
+        if latent is None:
+            latent = state.new_zeros(len(state), self.latent_projection.in_features)
+        tokens = [self.latent_projection(latent)[:, None], self.state_projection(state)[:, None], camera_tokens]
+        positions = [self.leading_positions, self.cell_positions]
+        if tactile_tokens is not None:
+            # Positions reach only queries and keys, so a value says which pad it came from only if it carries that too.
+            tokens.append(tactile_tokens + self.pad_positions if self._distinct_pads else tactile_tokens)
+            positions.append(self.pad_positions.expand(tactile_tokens.shape[1], -1))
+        position = torch.cat(positions)
+        return self.head(self.decoder(self.encoder(torch.cat(tokens, dim=1), position), position))

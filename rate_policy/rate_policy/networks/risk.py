@@ -1,0 +1,70 @@
+"""The risk encoder (the paper's section III-B) and the residual adapter (section III-C)."""
+
+import torch
+from torch import nn
+
+from rate_policy.config import NetworkConfig
+from rate_policy.networks.resnet import TactileEncoder
+
+
+def mlp(inputs: int, outputs: int, hidden: int = 256) -> nn.Sequential:
+    """A head for a vector target."""
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+
+
+class AlertHead(nn.Module):
+    """A feature, (B, features), to an alert in [0, 1], (B,)."""
+
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.layers = mlp(features, 1, min(features, 256))
+
+    def forward(self, feature: torch.Tensor) -> torch.Tensor:
+        return self.layers(feature).sigmoid()[..., 0]
+
+
+class ContactEncoder(nn.Module):
+    """e = ψ([E_r(left), E_r(right)]): uint8 (B, pads, size, size, 3) to (B, features). It sees one frame only."""
+
+    def __init__(self, config: NetworkConfig, pads: int) -> None:
+        super().__init__()
+        self.encoder = TactileEncoder(config.tactile)
+        self.fuse = nn.Linear(pads * config.tactile.features, config.history.features)
+
+    def forward(self, tactile: torch.Tensor) -> torch.Tensor:
+        return nn.functional.gelu(self.fuse(self.encoder(tactile).flatten(1)))
+
+
+class RiskEncoder(nn.Module):
+    """A window of `contact` features, (B, frames, features), oldest first, to z^r, (B, features)."""
+
+    def __init__(self, config: NetworkConfig, pads: int) -> None:
+        super().__init__()
+        features = config.history.features
+        self.contact = ContactEncoder(config, pads)
+        self.transition = nn.Linear(2 * features, features)  # φ
+        self.lstm = nn.LSTM(features, features, num_layers=2, batch_first=True)
+
+    def forward(self, history: torch.Tensor) -> torch.Tensor:
+        change = history - torch.cat([history[:, :1], history[:, :-1]], dim=1)  # zero for the oldest frame
+        return self.lstm(nn.functional.gelu(self.transition(torch.cat([history, change], dim=-1))))[0][:, -1]
+
+
+class ResidualAdapter(nn.Module):
+    """Eq. 4 and 5. Its last layer starts at zero, so a fresh adapter changes nothing."""
+
+    alpha: torch.Tensor
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.projection = nn.Linear(features, width)  # P_r
+        self.hidden = nn.Linear(width, width)  # A's two layers
+        self.output = nn.Linear(width, width)
+        nn.init.zeros_(self.output.weight)
+        nn.init.zeros_(self.output.bias)
+        self.register_buffer("alpha", torch.tensor(1.0))
+
+    def forward(self, tactile_tokens: torch.Tensor, risk: torch.Tensor) -> torch.Tensor:
+        """Add the same residual from z^r, (B, features), to each pad's token, (B, pads, width)."""
+        delta = self.output(self.hidden(self.projection(risk)).relu()).tanh()
+        return tactile_tokens + self.alpha * delta[:, None]

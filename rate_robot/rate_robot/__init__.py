@@ -1,0 +1,1 @@
+"""The trajectory follower, its guards and the arm node."""

@@ -1,0 +1,125 @@
+"""The simulated cell: one MuJoCo model, and the devices that read and drive it."""
+
+import atexit
+import math
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+
+import mujoco
+import numpy as np
+
+from rate_core import xarm
+from rate_core.rig import Limits
+from rate_core.task import Task
+from rate_robot.follower import SERVO_PERIOD_NS
+from rate_robot.supervisor import Supervisor
+from rate_sim.arm import FINGER_SIDES, SimulatedArm, add_arm
+from rate_sim.cameras import HEIGHT, WIDTH, SimulatedCamera, add_cameras
+from rate_sim.gel import GelPad, add_pads
+from rate_sim.requirements import SCENES, check_simulable
+from rate_sim.scene import Expert, Scene
+
+LATENCY_NS = 30_000_000  # from a step's stamp until its command takes effect
+_PHYSICS_STEPS = 5  # in each servo period
+_START_SPREAD_M = 0.005
+_SETTLE_S = 0.2
+
+
+class Cell:
+    """The arm, cameras, pads and props of one task.
+
+    Attributes:
+        now_ns: The simulated clock. It stays on whole steps between calls, and never goes back.
+    """
+
+    def __init__(self, task: Task) -> None:
+        check_simulable(task)
+        self.task = task
+        self._servo_steps = math.ceil(task.period_ns / SERVO_PERIOD_NS)
+        self._servo_period_ns = task.period_ns // self._servo_steps
+        scene_type: type[Scene] = pkgutil.resolve_name(SCENES[str(task.scene)])
+        self.model = _build_model(scene_type.build(), self._servo_period_ns / 1e9 / _PHYSICS_STEPS)
+        self.data = mujoco.MjData(self.model)
+        self.scene = scene_type(self.model, self.data)
+        self.arm = SimulatedArm(self.model, self.data)
+        self._renderer = mujoco.Renderer(self.model, HEIGHT, WIDTH, max_geom=200)
+        self.cameras = {name: SimulatedCamera(name, self._renderer, self.data) for name in task.cameras}
+        self._gels = {
+            side: GelPad(side, self.model, self.data, self.scene.held, self.scene.imprint) for side in FINGER_SIDES
+        }
+        self.pads = {name: self._gels[name] for name in task.tactile}
+        self.now_ns = 0
+        self.reset(0)
+
+    def close(self) -> None:
+        """Free the OpenGL context."""
+        self._renderer.close()
+
+    def supervisor(self, limits: Limits) -> Supervisor:
+        """The real arm's modes, follower and guards, on the simulated arm."""
+        return Supervisor(self.arm, limits, np.array(self.task.home), self._servo_period_ns, LATENCY_NS)
+
+    def reset(self, seed: int) -> None:
+        """Begin the episode that `seed` fixes, with the object already in the gripper."""
+        start_rng, scene_rng, self._expert_rng, *device_rngs = map(
+            np.random.default_rng, np.random.SeedSequence(seed).spawn(3 + len(self._gels) + len(self.cameras))
+        )
+        devices: list[GelPad | SimulatedCamera] = [*self._gels.values(), *self.cameras.values()]
+        for device, rng in zip(devices, device_rngs, strict=True):
+            device.reset(rng)
+        home = np.array(self.task.home)
+        tool = xarm.tool_pose(home)
+        tool[:3, 3] += start_rng.uniform(-_START_SPREAD_M, _START_SPREAD_M, 3)
+        self._start = xarm.reach(tool, home)
+
+        mujoco.mj_resetData(self.model, self.data)
+        self.arm.place(self._start)
+        self.scene.reset(scene_rng, tool)
+        mujoco.mj_forward(self.model, self.data)
+        for _ in range(round(_SETTLE_S * self.task.rate_hz)):
+            self.advance(lambda _: None)
+
+    def expert(self) -> Expert:
+        """This episode's demonstrator. Call it straight after `reset`."""
+        return self.scene.expert(self._expert_rng, self._gels, self._start, 1 / self.task.rate_hz)
+
+    def advance(self, servo: Callable[[int], None]) -> None:
+        """Run one step of the task, calling `servo` with the time at the start of each servo period."""
+        for disturbed in (self.scene, *self._gels.values()):
+            disturbed.disturb(1 / self.task.rate_hz)
+        for index in range(self._servo_steps):
+            servo(self.now_ns + index * self._servo_period_ns)
+            mujoco.mj_step(self.model, self.data, _PHYSICS_STEPS)
+        self.now_ns += self.task.period_ns
+
+
+@cache
+def shared_cell(task: Task) -> Cell:
+    """This process's one cell for `task`, so that each episode does not build the model again."""
+    cell = Cell(task)
+    atexit.register(cell.close)
+    return cell
+
+
+def _build_model(spec: mujoco.MjSpec, timestep: float) -> mujoco.MjModel:
+    spec.compiler.degree = False
+    spec.option.timestep = timestep
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    # An exact friction cone that is stiffer than the normal keeps a held object from creeping out of the pads.
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 30
+    quality = spec.visual.quality
+    quality.shadowsize, quality.offsamples, quality.numslices, quality.numstacks, quality.numquads = 0, 4, 12, 4, 1
+    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.45] * 3, [0.35] * 3
+    spec.visual.headlight.specular = [0] * 3
+    spec.visual.map.znear = 0.005
+    spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(-0.2, -0.4, -1), diffuse=[0.4] * 3)
+    spec.worldbody.add_geom(
+        name="table", type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, -0.01), size=(5, 5, 0.01), rgba=(0.62, 0.56, 0.48, 1)
+    )
+    add_arm(spec)
+    add_pads(spec)
+    add_cameras(spec)
+    for geom in spec.geoms:
+        geom.contype = geom.conaffinity = 0
+    return spec.compile()

@@ -1,0 +1,115 @@
+"""A gel pad: a plate on six spring joints, whose deflection and the held object's shape give depth and shear."""
+
+import math
+from collections.abc import Callable
+
+import cv2
+import mujoco
+import numpy as np
+
+from rate_core.observation import Touch
+from rate_sim.arm import FINGER_SIDES, PAD_CENTRE
+from rate_sim.noise import PixelNoise
+from rate_sim.requirements import PAD_MM
+
+WIDTH, HEIGHT = 160, 120
+_FIELD_SHAPE = (60, 80)  # the smooth fields are computed at half size
+_HALF_THICKNESS_M = 0.002
+
+# In the pad's frame x runs along the image's columns, y down its rows (towards the fingertip) and z along the normal.
+SHEAR_STIFFNESS = 6000.0  # N/m
+_STIFFNESS = (SHEAR_STIFFNESS, SHEAR_STIFFNESS, 22000.0, 1.0, 1.0, 1.0)  # N/m, then N·m/rad
+_RELAXATION_S = 0.008  # damping over stiffness
+_EDGE_M = 0.7e-3  # how far from an edge the gel still follows the object
+_SHEAR_REACH_M = 2.5e-3
+_BULGE_M = 0.25e-3  # gel flows out from under a press: shear per unit of slope
+
+_PIXEL_NOISE_M = 5e-6
+_DRIFT_M_PER_ROOT_S = 8e-6  # the zero wanders as the gel warms and relaxes
+_DRIFT_AT_START_M = 15e-6
+_THICKNESS_SPREAD_M = 0.1e-3  # gel and object tolerances: the same gripper position grips with a different force
+_BREATHING_M = 0.02e-3  # the gripper's servo hunts around its target
+_BREATHING_HZ = (0.1, 0.5)
+
+# Points of the held object, (..., 3) in its own frame, to their signed distance from the outline of the gripped
+# face and the depth of the face's relief there, both in metres.
+Imprint = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def add_pads(spec: mujoco.MjSpec) -> None:
+    """Put a pad on each finger."""
+    for side, sign in FINGER_SIDES.items():
+        # Each pad's z points out of the gel, at the other pad.
+        position = (0, -sign * PAD_CENTRE[0], PAD_CENTRE[1])
+        pad = spec.body(f"{side}_finger").add_body(name=f"{side}_pad", pos=position, xyaxes=(sign, 0, 0, 0, 0, 1))
+        size = (PAD_MM[0] / 2000, PAD_MM[1] / 2000, _HALF_THICKNESS_M)
+        pad.add_geom(
+            name=f"{side}_pad",
+            type=mujoco.mjtGeom.mjGEOM_BOX,
+            pos=(0, 0, -_HALF_THICKNESS_M),
+            size=size,
+            rgba=(0.6, 0.65, 0.7, 1),
+        )
+        for index, stiffness in enumerate(_STIFFNESS):
+            kind = mujoco.mjtJoint.mjJNT_SLIDE if index < 3 else mujoco.mjtJoint.mjJNT_HINGE
+            # The added inertia keeps the spring slow enough for the time step.
+            joint = pad.add_joint(type=kind, axis=np.eye(3)[index % 3], armature=stiffness * (_RELAXATION_S / 2) ** 2)
+            joint.stiffness[0], joint.damping[0] = stiffness, stiffness * _RELAXATION_S
+
+
+class GelPad:
+    """The `TactileSensor` device."""
+
+    def __init__(self, side: str, model: mujoco.MjModel, data: mujoco.MjData, held: str, imprint: Imprint) -> None:
+        self._model, self._data = model, data
+        self._pad, self._held, self._imprint = data.body(f"{side}_pad"), data.body(held), imprint
+        first = model.jnt_qposadr[model.body(f"{side}_pad").jntadr[0]]
+        self._joints = slice(first, first + 6)
+        rows, columns = _FIELD_SHAPE
+        self._pitch_m = PAD_MM[0] / 1000 / columns
+        y, x = np.indices(_FIELD_SHAPE, dtype=np.float32)
+        self._x, self._y = (x - (columns - 1) / 2) * self._pitch_m, (y - (rows - 1) / 2) * self._pitch_m
+        self._points = np.dstack([self._x, self._y, np.ones_like(x)])
+        self._depth_noise = PixelNoise((HEIGHT, WIDTH), _PIXEL_NOISE_M, np.float32)
+        self._shear_noise = PixelNoise((HEIGHT, WIDTH, 2), _PIXEL_NOISE_M, np.float32)
+
+    @property
+    def deflection(self) -> np.ndarray:
+        """The plate's travel along and turn about its own x, y and z, (6,). Pressing makes z negative."""
+        return self._data.qpos[self._joints]
+
+    def reset(self, rng: np.random.Generator) -> None:
+        """Draw this episode's grip and drift."""
+        self._rng = rng
+        self._drift = rng.normal(0, _DRIFT_AT_START_M, 3)  # shear x, shear y, depth
+        self._thickness = rng.uniform(-_THICKNESS_SPREAD_M, _THICKNESS_SPREAD_M)
+        self._breathing = math.tau * rng.uniform(*_BREATHING_HZ), rng.uniform(0, math.tau)
+
+    def disturb(self, seconds: float) -> None:
+        """Advance the drift and the grip by `seconds`."""
+        self._drift += self._rng.normal(0, _DRIFT_M_PER_ROOT_S * math.sqrt(seconds), 3)
+        breath = _BREATHING_M * math.sin(self._breathing[0] * self._data.time + self._breathing[1])
+        self._model.qpos_spring[self._joints.start + 2] = self._thickness + breath
+
+    def read(self) -> Touch:
+        travel = self.deflection - self._model.qpos_spring[self._joints]
+        along_x, along_y, along_z, about_x, about_y, twist = travel.tolist()
+        to_held = self._held.xmat.reshape(3, 3).T
+        plane = to_held @ np.column_stack([self._pad.xmat.reshape(3, 3)[:, :2], self._pad.xpos - self._held.xpos])
+        outside, relief = self._imprint(self._points @ plane.T.astype(np.float32))
+
+        press = -along_z - about_x * self._y + about_y * self._x
+        depth = np.maximum(press - relief, 0) * (0.5 - 0.5 * np.tanh(outside / _EDGE_M))
+        dragged = np.exp(-np.square(np.maximum(outside, 0) / _SHEAR_REACH_M))
+        slope_y, slope_x = np.gradient(cv2.blur(depth, (7, 7)), self._pitch_m)
+        drift_x, drift_y, drift_depth = self._drift.tolist()
+        shear = cv2.merge(
+            [
+                dragged * (along_x - twist * self._y) - _BULGE_M * slope_x + drift_x,
+                dragged * (along_y + twist * self._x) - _BULGE_M * slope_y + drift_y,
+            ]
+        )
+        return Touch(
+            cv2.resize(depth + drift_depth, (WIDTH, HEIGHT)) + self._depth_noise.frame(self._rng),
+            cv2.resize(shear, (WIDTH, HEIGHT)) + self._shear_noise.frame(self._rng),
+        )

@@ -1,0 +1,77 @@
+"""One attempt at a task. Rollouts and the ROS 2 graph share this loop, so the same seed gives the same result."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from rate_core import Observation
+from rate_core.modes import Mode
+from rate_core.observation import Touch
+from rate_core.touch import peak_depth, peak_shear
+from rate_core.trajectory import Trajectory
+from rate_data.trial_log import Trial
+from rate_perception.gelsight import render
+from rate_robot.supervisor import Supervisor
+from rate_sim.cell import Cell
+
+HOLD_S = 0.5  # the goal must hold this long, so that ramming through it is no success
+EXPERT = "expert"
+
+# Senses once and gets a command to the supervisor. It returns what the pads felt.
+Tick = Callable[[], Mapping[str, Touch]]
+# An observation and the touch behind it, to the joint positions for the next steps, (K, 8).
+Planner = Callable[[Observation, Mapping[str, Touch]], np.ndarray]
+
+
+def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number: int, seed: int) -> Trial:
+    """Run a freshly reset cell until the goal holds, time runs out or the arm leaves the policy mode."""
+    task = cell.task
+    depth = shear = force = 0.0
+    steps = held = 0
+    ending = None
+    while ending is None:
+        for touch in tick().values():
+            depth, shear = max(depth, peak_depth(touch.depth)), max(shear, peak_shear(touch.shear))
+        cell.advance(supervisor.servo)
+        force = max(force, cell.scene.contact_force())
+        steps, held = steps + 1, held + 1 if cell.scene.achieved() else 0
+        if supervisor.mode is not Mode.POLICY:
+            ending = supervisor.reason or "stopped"
+        elif held >= HOLD_S * task.rate_hz:
+            ending = "done"
+        elif steps >= task.max_seconds * task.rate_hz:
+            ending = "timeout"
+    return Trial(
+        task=task.name,
+        policy=policy,
+        trial=number,
+        success=ending == "done",
+        max_depth_mm=round(1000 * depth, 4),
+        limit_mm=task.contact.depth_limit_mm,
+        max_shear_mm=round(1000 * shear, 4),
+        seed=seed,
+        max_force_n=round(force, 2),
+        seconds=round(steps / task.rate_hz, 3),
+        ending=ending,
+    )
+
+
+def direct_tick(cell: Cell, supervisor: Supervisor, planner: Planner) -> Tick:
+    """Start the arm, and return a tick that does in one process what the nodes do over topics."""
+    supervisor.start(cell.now_ns)
+
+    def tick() -> Mapping[str, Touch]:
+        touch = {name: pad.read() for name, pad in cell.pads.items()}
+        for name, reading in touch.items():
+            supervisor.touch.feel_depth(name, cell.now_ns, reading.depth)
+            supervisor.touch.feel_shear(name, cell.now_ns, reading.shear)
+        observation = Observation(
+            cameras={name: camera.read() for name, camera in cell.cameras.items()},
+            tactile={name: render(reading, cell.task.rendering) for name, reading in touch.items()},
+            state=cell.arm.read(),
+        )
+        plan = planner(observation, touch)
+        supervisor.command(Trajectory.from_plan(cell.now_ns, cell.task.period_ns, plan), cell.now_ns)
+        return touch
+
+    return tick

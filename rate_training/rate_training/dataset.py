@@ -1,0 +1,120 @@
+"""The demonstrations, laid end to end. A "step" here is an index into all episodes' rows together."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from rate_core import RateError
+from rate_core.parallel import parallel_map
+from rate_core.progress import track
+from rate_core.task import Task
+from rate_data import load_episode
+from rate_data.alerts import AlertScale, Formulation, alert_labels
+from rate_training.episode_arrays import episode_arrays
+from rate_training.settings import Settings
+
+_SPLIT_SEED = 0  # not the training seed, so that every run validates on the same episodes
+_ENCODE_BATCH = 64
+
+
+def disk_array(shape: Sequence[int], dtype: np.dtype, folder: Path) -> np.ndarray:
+    """An array in a nameless file in `folder`, which the system keeps in memory only as far as there is room."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=tuple(shape)))
+
+
+class Dataset:
+    """Preprocessed episodes, split by episode into training and validation.
+
+    Attributes:
+        training: The training steps.
+        validation: The validation steps.
+        first: For each step, the first step of its episode.
+        last: For each step, the last step of its episode.
+        fingerprint: Changes whenever the data or the split does.
+    """
+
+    def __init__(
+        self, task: Task, paths: Sequence[Path], settings: Settings, scratch: Path, device: torch.device
+    ) -> None:
+        if len(paths) < 2:
+            raise RateError("Training needs two episodes or more, since one is held out.", "Record or collect more.")
+        self.task, self.device, self._scratch = task, device, scratch
+        lengths, simulated = zip(*(_check_episode(task, path) for path in paths), strict=True)
+        self.simulated = any(simulated)
+        ends = np.cumsum(lengths)
+        self._episodes = [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
+        self.first, self.last = np.repeat(ends - lengths, lengths), np.repeat(ends - 1, lengths)
+
+        self._arrays: dict[str, np.ndarray] = {}
+        loaded = parallel_map(partial(episode_arrays, task, settings.network, settings.decoder.size), paths)
+        for rows, arrays in zip(self._episodes, track(loaded, "Reading episodes", len(paths)), strict=True):
+            self._store(rows, arrays)
+
+        held_out = np.zeros(len(paths), dtype=bool)
+        count = min(max(round(settings.validation_share * len(paths)), 1), len(paths) - 1)
+        held_out[np.random.default_rng(_SPLIT_SEED).permutation(len(paths))[:count]] = True
+        self.validation_episodes = [path.name for path, held in zip(paths, held_out, strict=True) if held]
+        self.training, self.validation = (np.flatnonzero(np.repeat(part, lengths)) for part in (~held_out, held_out))
+
+        self.alert_scale = AlertScale.fit(task, [self._arrays["load"][self.training]])
+        self._severity = self.alert_scale.severity(self._arrays["load"])
+        digest = hashlib.sha256(task.model_dump_json().encode())
+        for array in (self.last, self.validation, *(self._arrays[name] for name in ("state", "action", "load"))):
+            digest.update(array.tobytes())
+        digest.update(str([path.stat().st_size for path in paths]).encode())  # stands for the images
+        self.fingerprint = digest.hexdigest()
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def get(self, name: str, steps: np.ndarray) -> torch.Tensor:
+        """Rows of one of `episode_arrays`, or of something that `cache` has added. `steps` may have any shape."""
+        return self.tensor(self._arrays[name][steps])
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        """`array` on the training device."""
+        return torch.as_tensor(array, device=self.device)
+
+    def shifted(self, steps: np.ndarray, offsets: Sequence[int]) -> tuple[np.ndarray, torch.Tensor]:
+        """The steps at `offsets` from each of `steps`, clamped to its episode, and which needed no clamping; (B, K)."""
+        wanted = steps[:, None] + np.asarray(offsets)
+        clamped = wanted.clip(self.first[steps, None], self.last[steps, None])
+        return clamped, self.tensor(clamped == wanted)
+
+    def alerts(self, formulation: Formulation | None) -> torch.Tensor:
+        """Every step's alert label, (steps,); zero throughout for `None`."""
+        if formulation is None:
+            return torch.zeros(len(self), device=self.device)
+        labels = np.concatenate([alert_labels(self._severity[rows], formulation) for rows in self._episodes])
+        return self.tensor(labels.astype(np.float32))
+
+    @torch.no_grad()
+    def cache(self, name: str, encode: Callable[[np.ndarray], torch.Tensor]) -> None:
+        """Run a frozen encoder once over every step, for `get(name, ...)`."""
+        starts = range(0, len(self), _ENCODE_BATCH)
+        for start in track(starts, f"Encoding {name.replace('_', ' ')}", len(starts)):
+            steps = np.arange(start, min(start + _ENCODE_BATCH, len(self)))
+            self._store(slice(start, start + len(steps)), {name: encode(steps).cpu().numpy()})
+
+    def _store(self, rows: slice, arrays: dict[str, np.ndarray]) -> None:
+        for name, array in arrays.items():
+            if name not in self._arrays:
+                self._arrays[name] = disk_array((len(self), *array.shape[1:]), array.dtype, self._scratch)
+            self._arrays[name][rows] = array
+
+
+def _check_episode(task: Task, path: Path) -> tuple[int, bool]:
+    """The length of an episode that fits `task`, and whether it is simulated."""
+    with load_episode(path) as episode:
+        if differences := task.differences(episode.task):
+            raise RateError(
+                f"The episode {path} was made for another task file. It has\n  " + "\n  ".join(differences),
+                "Import it again with this task file, or move it out of the folder.",
+            )
+        return len(episode), episode.simulated

@@ -1,0 +1,66 @@
+"""The paper's losses, Eq. 1-3 and 6."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from rate_training.settings import RiskSettings
+
+
+def masked_mean(values: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """The mean of `values` where `mask`, which broadcasts to them, is set; zero if it is set nowhere."""
+    mask = mask.expand_as(values)
+    return (values * mask).sum() / mask.sum().clamp(min=1)
+
+
+@dataclass(frozen=True)
+class ChangeScale:
+    """The 90th and 99th percentiles of how much an image changes, over the training set."""
+
+    p90: float
+    p99: float
+
+    @classmethod
+    def fit(cls, changes: torch.Tensor, floor: float) -> "ChangeScale":
+        """From `changes`, (..., channels, H, W). `floor` keeps a still image from being divided by zero."""
+        p90, p99 = np.percentile(changes.abs().mean(-3).cpu().numpy(), [90, 99]).clip(floor).tolist()
+        return cls(p90, p99)
+
+    def mask(self, change: torch.Tensor) -> torch.Tensor:
+        """Eq. 1's M, (..., 1, H, W)."""
+        return change.abs().mean(-3, keepdim=True) / self.p90 > 1
+
+    def target(self, change: torch.Tensor) -> torch.Tensor:
+        """Eq. 1's normalised change."""
+        return (change / self.p99).clamp(-1, 1)
+
+
+def change_loss(predicted: torch.Tensor, change: torch.Tensor, scale: ChangeScale, gamma: float) -> torch.Tensor:
+    """Eq. 2, with squared error."""
+    error = (predicted - scale.target(change)).square()
+    return (1 - gamma) * error.mean() + gamma * masked_mean(error, scale.mask(change))
+
+
+def risk_objective(terms: dict[str, torch.Tensor], settings: RiskSettings) -> torch.Tensor:
+    """Eq. 3, over whichever of `rgb`, `depth`, `pose` and `alert` are in `terms`."""
+    return torch.stack([getattr(settings, f"{name}_weight") * term for name, term in terms.items()]).sum()
+
+
+def alert_weights(alerts: torch.Tensor, valid: torch.Tensor, emphasis: float) -> torch.Tensor:
+    """Eq. 6's weights, (B, Q), with a mean of one over the valid steps so that the loss keeps its scale."""
+    weights = 1 + emphasis * alerts
+    return weights / masked_mean(weights, valid)
+
+
+def imitation_loss(
+    predicted: torch.Tensor, target: torch.Tensor, valid: torch.Tensor, weights: torch.Tensor, *, count_padding: bool
+) -> torch.Tensor:
+    """Eq. 6 for chunks (B, Q, D). The paper divides by every step, which shrinks the loss near an episode's end."""
+    error = (predicted - target).abs().mean(-1) * weights
+    return (error * valid).mean() if count_padding else masked_mean(error, valid)
+
+
+def kl_divergence(mean: torch.Tensor, log_variance: torch.Tensor) -> torch.Tensor:
+    """From the latent's distribution, (B, latent), to the standard normal, averaged over the batch."""
+    return 0.5 * (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1).mean()

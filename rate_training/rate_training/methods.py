@@ -1,0 +1,44 @@
+"""The rows of the paper's tables, as we read them."""
+
+from dataclasses import dataclass
+
+from rate_core import RateError
+from rate_data.alerts import Formulation
+from rate_policy.config import Parts
+
+
+@dataclass(frozen=True)
+class Method:
+    """Which stages a row runs.
+
+    Attributes:
+        touch: Whether there is a static tactile encoder, whose tokens ACT reads.
+        alert: The labels that weight Eq. 6 and train the alert head; `None` for equal weights and no alert loss.
+        context: Whether there is a risk encoder and an adapter.
+    """
+
+    touch: bool = True
+    alert: Formulation | None = None
+    context: bool = False
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(touch=self.touch, risk=self.context, alert=self.context and self.alert is not None)
+
+
+METHODS = {
+    "vision": Method(touch=False),
+    "tactile": Method(),
+    "alert-discrete": Method(alert="discrete"),
+    "alert-continuous": Method(alert="continuous"),
+    "alert-transition": Method(alert="transition"),
+    "context": Method(context=True),
+    "rate": Method(alert="continuous", context=True),
+}
+
+
+def find_method(name: str) -> Method:
+    """The row called `name`."""
+    if name not in METHODS:
+        raise RateError(f"There is no method '{name}'.", f"Choose one of {', '.join(METHODS)}.")
+    return METHODS[name]

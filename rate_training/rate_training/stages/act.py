@@ -1,0 +1,90 @@
+"""Stage 2: ACT, with tactile tokens if the method has touch."""
+
+import huggingface_hub
+import numpy as np
+import safetensors.torch
+import torch
+from torch import nn
+
+from rate_core import RateError
+from rate_data.alerts import Formulation
+from rate_policy.networks.rate import RateNetwork
+from rate_training.dataset import Dataset
+from rate_training.settings import Settings
+from rate_training.stages.base import Stage
+from rate_training.stages.imitation import ImitationObjective
+from rate_training.stages.static import cache_tactile_features
+
+IMAGENET_MODEL = "timm/resnet18.tv_in1k"
+
+
+class ActStage(Stage):
+    """Imitates the demonstrations, with Eq. 6's weights if there is an `alert` formulation."""
+
+    def __init__(self, data: Dataset, settings: Settings, network: RateNetwork, alert: Formulation | None) -> None:
+        super().__init__(data, settings.act)
+        self._settings = settings.act
+        self._chunk = settings.network.transformer.chunk
+        self._objective = ImitationObjective(data, settings, network, alert)
+        self.act, self.normaliser, self.tactile = network.act, network.normaliser, network.tactile
+
+    def prepare(self) -> None:
+        data = self.data
+        chunks = data.get("action", data.shifted(data.training, range(self._chunk))[0])
+        self.normaliser.fit(data.get("state", data.training), chunks)
+        if self._settings.imagenet:
+            self.act.vision.load_state_dict(_imagenet_weights())
+        if self.tactile is not None and not self._settings.tune_tactile:
+            cache_tactile_features(data, self.tactile.requires_grad_(False))
+        for norm in self._frozen_norms():
+            norm.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> "ActStage":
+        super().train(mode)
+        for norm in self._frozen_norms():
+            norm.eval()
+        return self
+
+    def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
+        cameras = self.data.get("cameras", steps)
+        if self.training:
+            cameras = random_shift(cameras, round(self._settings.image_shift * cameras.shape[2]))
+        return self._objective(
+            steps,
+            self.act.camera_tokens(cameras),
+            self._tactile_tokens(steps),
+            sample_latent=self.training,
+            state_noise=self._settings.state_noise * self.training,
+        )
+
+    def _tactile_tokens(self, steps: np.ndarray) -> torch.Tensor | None:
+        if self.tactile is None:
+            return None
+        if self._settings.tune_tactile:
+            return self.act.tactile_projection(self.tactile(self.data.get("tactile", steps)))
+        return self.act.tactile_projection(self.data.get("tactile_features", steps))
+
+    def _frozen_norms(self) -> list[nn.Module]:
+        """A pretrained backbone keeps the statistics that it was trained with."""
+        pretrained = filter(None, [self.tactile, self.act.vision if self._settings.imagenet else None])
+        return [layer for module in pretrained for layer in module.modules() if isinstance(layer, nn.BatchNorm2d)]
+
+
+def random_shift(images: torch.Tensor, pixels: int) -> torch.Tensor:
+    """Move each image, (B, cameras, size, size, 3), by up to `pixels` each way, repeating its border."""
+    flat, size = images.flatten(0, 1), images.shape[2]
+    shifts = torch.randint(-pixels, pixels + 1, (2, len(flat), 1), device=images.device)
+    rows, columns = (torch.arange(size, device=images.device) + shifts).clamp(0, size - 1)
+    index = (rows[:, :, None] * size + columns[:, None, :]).flatten(1)
+    return flat.flatten(1, 2).gather(1, index[..., None].expand(-1, -1, 3)).reshape(images.shape)
+
+
+def _imagenet_weights() -> dict[str, torch.Tensor]:
+    try:
+        path = huggingface_hub.hf_hub_download(IMAGENET_MODEL, "model.safetensors")
+    except OSError as error:
+        raise RateError(
+            f"The ImageNet weights {IMAGENET_MODEL} cannot be downloaded: {error}",
+            "Connect to huggingface.co once, or train from scratch with --set act.imagenet=false.",
+        ) from None
+    return {name: value for name, value in safetensors.torch.load_file(path).items() if not name.startswith("fc.")}

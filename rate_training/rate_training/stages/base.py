@@ -1,0 +1,34 @@
+"""What the optimisation loop needs of a stage."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import nn
+
+from rate_training.dataset import Dataset
+from rate_training.settings import Schedule
+
+
+class Stage(nn.Module, ABC):
+    """The modules that one stage trains, and its loss. Its `state_dict` is the stage's whole result."""
+
+    def __init__(self, data: Dataset, schedule: Schedule) -> None:
+        super().__init__()
+        self.data = data
+        self.schedule = schedule
+
+    def prepare(self) -> None:
+        """Do the work that only training needs. It is skipped when the stage's result is already on disk."""
+
+    def usable(self, steps: np.ndarray) -> np.ndarray:
+        """Those of `steps` that have a target."""
+        return steps
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """The steps of one training batch."""
+        return rng.choice(self.data.training, self.schedule.batch)
+
+    @abstractmethod
+    def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
+        """The objective under `loss`, and its terms for the log."""

@@ -1,0 +1,60 @@
+"""Stage 1: the static tactile encoder, trained in UniVTAC's way to reconstruct what one frame shows."""
+
+import numpy as np
+import torch
+from torch.nn.functional import mse_loss
+
+from rate_core.touch import CELLS
+from rate_policy.networks.resnet import TactileEncoder
+from rate_policy.networks.risk import mlp
+from rate_training.dataset import Dataset
+from rate_training.decoders import ImageDecoder, rgb_target
+from rate_training.settings import Settings
+from rate_training.stages.base import Stage
+
+_WEIGHTS = {"rgb": 1.0, "depth": 0.5, "shear": 0.5, "pose": 0.5}
+_SCALE_FLOOR = 0.01  # millimetres, or half-widths of the pad
+_STATISTICS_STEPS = 4096
+
+
+class StaticStage(Stage):
+    """Reconstructs the image and the depth, and regresses the markers' shear and the contact pose."""
+
+    def __init__(self, data: Dataset, settings: Settings, encoder: TactileEncoder) -> None:
+        super().__init__(data, settings.static)
+        features, self._size = settings.network.tactile.features, settings.decoder.size
+        self.encoder = encoder
+        self.rgb_head = ImageDecoder(features, 3, settings.decoder)
+        self.depth_head = ImageDecoder(features, 1, settings.decoder)
+        self.shear_head = mlp(features, 2 * CELLS[0] * CELLS[1])
+        self.pose_head = mlp(features, 5)
+
+    def prepare(self) -> None:
+        # Contact moves the markers by a fraction of a pixel. Standardising makes that worth the encoder's attention.
+        steps = self.data.training[:: 1 + len(self.data.training) // _STATISTICS_STEPS]
+        self._statistics = {}
+        for name in ("shear", "pose"):
+            deviation, mean = torch.std_mean(self._vectors(name, steps), dim=0, correction=0)
+            self._statistics[name] = mean, deviation.clamp(min=_SCALE_FLOOR)
+
+    def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
+        tactile = self.data.get("tactile", steps)
+        features = self.encoder(tactile).flatten(0, 1)
+        terms = {
+            "rgb": mse_loss(self.rgb_head(features).sigmoid(), rgb_target(tactile, self._size)),
+            "depth": mse_loss(self.depth_head(features)[:, 0], self.data.get("depth", steps).flatten(0, 1).float()),
+        }
+        for name, head in (("shear", self.shear_head), ("pose", self.pose_head)):
+            mean, scale = self._statistics[name]
+            terms[name] = mse_loss(head(features), (self._vectors(name, steps) - mean) / scale)
+        return {"loss": torch.stack([_WEIGHTS[name] * term for name, term in terms.items()]).sum(), **terms}
+
+    def _vectors(self, name: str, steps: np.ndarray) -> torch.Tensor:
+        """One row for each pad at each step."""
+        return self.data.get(name, steps).flatten(0, 1).flatten(1)
+
+
+def cache_tactile_features(data: Dataset, encoder: TactileEncoder) -> None:
+    """Give `data` the frozen encoder's `tactile_features`."""
+    encoder.eval()
+    data.cache("tactile_features", lambda steps: encoder(data.get("tactile", steps)))

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rate_core.progress import say
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -26,3 +28,9 @@ def unused(path: Path) -> Path:
     """`path` if nothing is there, or else the first free one of `path-2`, `path-3` and so on."""
     numbered = (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(2))
     return next(candidate for candidate in itertools.chain([path], numbered) if not candidate.exists())
+
+
+def set_aside(path: Path, name: str | None = None) -> None:
+    """Free `path` by renaming whatever is there to `name`, or to its own name, with a number if that is taken."""
+    if path.exists():
+        say(f"The earlier {path.name} is now {path.rename(unused(path.with_name(name or path.name)))}.")

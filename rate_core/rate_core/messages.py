@@ -93,17 +93,18 @@ class JointReader:
         return stamp_ns, np.array([self._newest[name][1] for name in self._joints])
 
 
+def decode_image(topic: str, sample: Mapping[str, Any], accepted: Sequence[str] = COLOUR) -> np.ndarray:
+    """The pixels of `topic` in a sampler's step, which holds an `Image` for it, or pixels already."""
+    try:
+        return sample[topic] if isinstance(sample[topic], np.ndarray) else image_to_array(sample[topic], accepted)
+    except ValueError as error:
+        raise ValueError(f"an image on {topic} is unusable: {error}") from None
+
+
 def to_observation(task: Task, sample: Mapping[str, Any]) -> Observation:
-    """The observation in a sampler's step, which holds `Image` messages and joint positions by topic."""
-
-    def decode(topic: str) -> np.ndarray:
-        try:
-            return image_to_array(sample[topic])
-        except ValueError as error:
-            raise ValueError(f"an image on {topic} is unusable: {error}") from None
-
+    """The observation in a sampler's step."""
     return Observation(
-        cameras={name: decode(topics.camera_image(name)) for name in task.cameras},
-        tactile={name: decode(topics.tactile_image(name)) for name in task.tactile},
+        cameras={name: decode_image(topics.camera_image(name), sample) for name in task.cameras},
+        tactile={name: decode_image(topics.tactile_image(name), sample) for name in task.tactile},
         state=sample[topics.JOINT_STATES],
     )

@@ -26,7 +26,7 @@ class Episode:
         stamps_ns: Each step's time, (T,).
         state: Measured joint positions, (T, joints).
         action: Where the joints were told to be at the next step, (T, joints).
-        extras: Series that no policy sees, each (T,): `true_force` in newtons, `predicted_alert`.
+        extras: Series that no policy sees, each (T,). Collected episodes have `true_force`, in newtons.
     """
 
     def __init__(self, path: Path) -> None:

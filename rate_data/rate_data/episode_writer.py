@@ -48,6 +48,13 @@ class EpisodeWriter:
         for key, value in (row | {f"extras/{name}": value for name, value in extras.items()}).items():
             self._series[key].append(value)
 
+    def truncate(self, length: int) -> None:
+        """Drop the steps from `length` on."""
+        for dataset in self._datasets.values():
+            dataset.resize(length, axis=0)
+        for values in self._series.values():
+            del values[length:]
+
     def finish(self) -> None:
         """Write the series."""
         for key, values in self._series.items():

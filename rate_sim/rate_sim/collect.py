@@ -16,7 +16,8 @@ from rate_core.task import Task
 from rate_data import load_episode
 from rate_data.episode_writer import write_episode
 from rate_sim.cell import shared_cell
-from rate_sim.trial import EXPERT, direct_tick, play
+from rate_sim.requirements import EXPERT
+from rate_sim.trial import direct_tick, play
 
 _MAX_ATTEMPTS_PER_EPISODE = 2
 

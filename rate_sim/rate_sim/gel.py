@@ -17,8 +17,7 @@ _FIELD_SHAPE = (60, 80)  # the smooth fields are computed at half size
 _HALF_THICKNESS_M = 0.002
 
 # In the pad's frame x runs along the image's columns, y down its rows (towards the fingertip) and z along the normal.
-SHEAR_STIFFNESS = 6000.0  # N/m
-_STIFFNESS = (SHEAR_STIFFNESS, SHEAR_STIFFNESS, 22000.0, 1.0, 1.0, 1.0)  # N/m, then N·m/rad
+_STIFFNESS = (6000.0, 6000.0, 22000.0, 1.0, 1.0, 1.0)  # N/m, then N·m/rad
 _RELAXATION_S = 0.008  # damping over stiffness
 _EDGE_M = 0.7e-3  # how far from an edge the gel still follows the object
 _SHEAR_REACH_M = 2.5e-3
@@ -75,8 +74,12 @@ class GelPad:
 
     @property
     def deflection(self) -> np.ndarray:
-        """The plate's travel along and turn about its own x, y and z, (6,). Pressing makes z negative."""
-        return self._data.qpos[self._joints]
+        """The plate's travel from rest along and about its own x, y and z, (6,). Pressing makes z negative."""
+        return self._data.qpos[self._joints] - self._model.qpos_spring[self._joints]
+
+    def force(self) -> np.ndarray:
+        """The force on the gel in newtons, in the world's frame, (3,)."""
+        return self._pad.xmat.reshape(3, 3) @ (self.deflection[:3] * _STIFFNESS[:3])
 
     def reset(self, rng: np.random.Generator) -> None:
         """Draw this episode's grip and drift."""
@@ -92,8 +95,7 @@ class GelPad:
         self._model.qpos_spring[self._joints.start + 2] = self._thickness + breath
 
     def read(self) -> Touch:
-        travel = self.deflection - self._model.qpos_spring[self._joints]
-        along_x, along_y, along_z, about_x, about_y, twist = travel.tolist()
+        along_x, along_y, along_z, about_x, about_y, twist = self.deflection.tolist()
         to_held = self._held.xmat.reshape(3, 3).T
         plane = to_held @ np.column_stack([self._pad.xmat.reshape(3, 3)[:, :2], self._pad.xpos - self._held.xpos])
         outside, relief = self._imprint(self._points @ plane.T.astype(np.float32))

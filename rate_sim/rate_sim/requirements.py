@@ -7,6 +7,8 @@ from rate_core import RateError, xarm
 from rate_core.task import Task
 
 SCENES = {"usb_insertion": "rate_sim.usb_scene:UsbScene"}
+EXPERT = "expert"  # the name of the scripted policy
+DEVICES = ("camera", "tactile", "arm")
 CAMERAS = ("head", "wrist")
 PADS = ("left", "right")
 PAD_MM = (20.0, 15.0)  # a medium Daimon

@@ -15,7 +15,6 @@ from rate_robot.supervisor import Supervisor
 from rate_sim.cell import Cell
 
 HOLD_S = 0.5  # the goal must hold this long, so that ramming through it is no success
-EXPERT = "expert"
 
 # Senses once and gets a command to the supervisor. It returns what the pads felt.
 Tick = Callable[[], Mapping[str, Touch]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from rate_sim.contacts import FINGERS, PADS, add_contacts, net_force
 from rate_sim.gel import GelPad
-from rate_sim.usb_expert import Port, UsbExpert
+from rate_sim.usb_expert import UsbExpert
 
 _SHELL_HALF = np.array([0.006, 0.00225])
 _GRIP_HALF_WIDTH, _GRIP_CENTRE, _GRIP_HALF_LENGTH = 0.008, 0.027, 0.013
@@ -17,7 +17,7 @@ _TIP_BELOW_TOOL = 0.025
 _RIB_PITCH, _RIB_DEPTH = 0.003, 0.08e-3
 
 _CLEARANCE = 0.5e-3  # socket less plug, across both sides
-_LEAD_IN_WIDTH, _LEAD_IN_ANGLE = 0.0045, math.radians(17)  # too shallow for a pressed plug to slide in by itself
+_LEAD_IN_WIDTH, _LEAD_IN_ANGLE = 0.0045, math.radians(32)
 _DEPTH = 0.010
 _SEATED_WITHIN = 1e-3
 _SHELL_FRICTION, _GEL_FRICTION = 0.35, 1.2
@@ -96,9 +96,7 @@ class UsbScene:
     def expert(
         self, rng: np.random.Generator, pads: Mapping[str, GelPad], start: np.ndarray, period_s: float
     ) -> UsbExpert:
-        above_tip = np.array([0, 0, _TIP_BELOW_TOOL])
-        port = Port(seen=self._case + above_tip, depth=_DEPTH, tip_offset=lambda: self._plug.xpos - self._socket)
-        return UsbExpert(port, rng, pads, start, period_s)
+        return UsbExpert(self._case + np.array([0, 0, _TIP_BELOW_TOOL]), rng, pads.values(), start, period_s)
 
 
 def _socket_side(axis: int, sign: int) -> list[tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]]:

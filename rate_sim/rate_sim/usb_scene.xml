@@ -2,8 +2,8 @@
 <mujoco>
   <worldbody>
     <body name="case" mocap="true">
-      <geom type="box" pos="0 0 -0.021" size="0.03 0.04 0.02" rgba="0.2 0.42 0.72 1"/>
-      <geom type="box" pos="0 0 0.0005" size="0.015 0.011 0.0015" rgba="0.95 0.75 0.2 1"/>
+      <geom type="box" pos="0 0 -0.02" size="0.03 0.04 0.021" rgba="0.2 0.42 0.72 1"/>
+      <geom type="box" pos="0 0 0.0015" size="0.015 0.011 0.0015" rgba="0.95 0.75 0.2 1"/>
     </body>
     <body name="socket" mocap="true"/>
     <!-- The origin is the centre of the tip, and z points back along the plug. -->

@@ -11,8 +11,7 @@ from pathlib import Path
 import torch
 
 from rate_core import RateError
-from rate_core.files import unused
-from rate_core.progress import say
+from rate_core.files import set_aside
 from rate_core.task import Task
 from rate_data.episode import find_episodes
 from rate_policy.export import save_policy
@@ -110,8 +109,7 @@ def _publish(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
             earlier = None
         if earlier is not None and earlier.model_copy(update={"sha256": {}}) == manifest:
             return
-        aside = folder.rename(unused(folder.with_name(f"policy-{earlier.method if earlier else 'damaged'}")))
-        say(f"The earlier policy is now at {aside}.")
+        set_aside(folder, f"policy-{earlier.method if earlier else 'damaged'}")
     save_policy(folder, network, manifest)
 
 

@@ -1,0 +1,42 @@
+"""The names that users give for tasks and policies, and the files that ship with the package."""
+
+from pathlib import Path
+
+from rate_core import RateError
+from rate_core.task import Task
+from rate_policy.folder import check_policy
+from rate_sim.requirements import EXPERT
+
+BUNDLED = "bundled"
+_PACKAGE = Path(__file__).parent
+RVIZ_LAYOUT = _PACKAGE / "config" / "rate.rviz"
+
+
+def find_task(name: str) -> Path:
+    """The file for a shipped task's name, or for a path."""
+    shipped = {path.stem: path for path in sorted((_PACKAGE / "tasks").glob("*.yaml"))}
+    path = shipped.get(name) or user_path(name)
+    if not path.is_file():
+        raise RateError(
+            f"There is no task '{name}'.", f"Give the path of a task file, or one of: {', '.join(shipped)}."
+        )
+    return path
+
+
+def find_policy(name: str, task: Task) -> Path | None:
+    """The folder of a sound policy that fits `task`, or `None` for the simulator's expert."""
+    if name == EXPERT:
+        return None
+    folder = _PACKAGE / "policies" / task.name if name == BUNDLED else user_path(name)
+    if name == BUNDLED and not folder.is_dir():
+        raise RateError(
+            f"No policy is bundled for the task {task.name}.",
+            "Train one with `rate train TASK EPISODES --out RUN`, and give RUN/policy as the policy.",
+        )
+    check_policy(folder, task)
+    return folder
+
+
+def user_path(text: str) -> Path:
+    """An absolute path. The shell does not expand the `~` in `name:=~/path`."""
+    return Path(text).expanduser().absolute()

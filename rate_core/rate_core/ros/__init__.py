@@ -1,0 +1,1 @@
+"""What every node shares. Only `environment` works without `rclpy`."""

@@ -1,0 +1,141 @@
+"""The base of every node: the task and rig, renamed topics, matching QoS, services and diagnostics."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from std_srvs.srv import Trigger
+
+from rate_core import topics
+from rate_core.errors import RateError
+from rate_core.rig import load_rig
+from rate_core.ros.convert import header
+from rate_core.task import load_task
+
+OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+_HOUSEKEEPING_S = 0.25
+_QUEUE_DEPTH = 10
+
+
+@dataclass
+class _Input:
+    message_type: type
+    topic: str
+    callback: Callable[[Any], None]
+    depth: int
+    raw: bool
+    subscription: Subscription | None = None
+    policies: tuple[ReliabilityPolicy, DurabilityPolicy] | None = None
+
+
+class RateNode(Node):
+    """Topics are given by their default names, and renamed here as the rig file says."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"rate_{name}")
+        task_file, rig_file = self.setting("task", "", "The task file."), self.setting("rig", "", "The rig file.")
+        if not task_file:
+            raise RateError(f"The {name} node has no task file.", "Start it with --ros-args -p task:=FILE.")
+        self.task = load_task(Path(task_file))
+        self.rig = load_rig(Path(rig_file) if rig_file else None, self.task)
+        self._inputs: list[_Input] = []
+        self._diagnostics = self.advertise(DiagnosticArray, topics.DIAGNOSTICS)
+        self.every(_HOUSEKEEPING_S, self._keep_house)
+
+    def setting(self, name: str, default: Any, description: str) -> Any:
+        """Declare a parameter that is fixed at start-up, and return its value."""
+        return self.declare_parameter(name, default, ParameterDescriptor(description=description, read_only=True)).value
+
+    def now_ns(self) -> int:
+        """The ROS time."""
+        return self.get_clock().now().nanoseconds
+
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """Call back at intervals of wall time, which go on while a simulated clock stands still."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def advertise(self, message_type: type, topic: str, *, latched: bool = False) -> Publisher:
+        """A reliable publisher, which suits every subscriber."""
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        qos = QoSProfile(depth=1 if latched else _QUEUE_DEPTH, durability=durability)
+        return self.create_publisher(message_type, self.rig.topic(topic), qos)
+
+    def listen(
+        self,
+        message_type: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        *,
+        depth: int = _QUEUE_DEPTH,
+        raw: bool = False,
+    ) -> None:
+        """Subscribe with the strongest QoS that the topic's publishers offer.
+
+        A reliable subscriber never hears a best-effort publisher, and a best-effort one loses large images.
+        """
+        self._inputs.append(_Input(message_type, self.rig.topic(topic), callback, depth, raw))
+        self._match_publishers(self._inputs[-1])
+
+    def serve(self, service: str, handler: Callable[[], str]) -> None:
+        """A `Trigger` service. `handler` returns its answer, or raises `ValueError` with the reason for refusing."""
+
+        def respond(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                response.message, response.success = handler(), True
+            except ValueError as refusal:
+                response.message, response.success = str(refusal), False
+            return response
+
+        self.create_service(Trigger, service, respond)
+
+    def complain(self, text: str) -> None:
+        """Warn about something that may recur many times a second."""
+        self.get_logger().warning(text, throttle_duration_sec=2.0)
+
+    def status(self) -> tuple[bytes, str]:
+        """The level and message for `/diagnostics`."""
+        return OK, "running"
+
+    def progress_ns(self) -> int:
+        """The time up to which this node has done its work. It stamps the node's diagnostics."""
+        return self.now_ns()
+
+    def close(self) -> None:
+        """Finish up, while publishing still works."""
+
+    def _keep_house(self) -> None:
+        for wanted in self._inputs:
+            self._match_publishers(wanted)
+        stamp_ns = self.progress_ns()
+        level, message = self.status()
+        status = DiagnosticStatus(level=level, name=self.get_name(), message=message, hardware_id="rate")
+        self._diagnostics.publish(DiagnosticArray(header=header(stamp_ns), status=[status]))
+
+    def _match_publishers(self, wanted: _Input) -> None:
+        offers = [info.qos_profile for info in self.get_publishers_info_by_topic(wanted.topic)]
+        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+        # Only the mode is state. An old command or frame from someone's latched publisher must not be replayed to us.
+        latched = wanted.topic == self.rig.topic(topics.MODE) and all(
+            offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers
+        )
+        policies = (
+            ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        if policies == wanted.policies:
+            return
+        if wanted.subscription is not None:
+            self.destroy_subscription(wanted.subscription)
+        qos = QoSProfile(depth=wanted.depth, reliability=policies[0], durability=policies[1])
+        wanted.policies = policies
+        wanted.subscription = self.create_subscription(
+            wanted.message_type, wanted.topic, wanted.callback, qos, raw=wanted.raw
+        )

@@ -1,0 +1,88 @@
+"""Starting and stopping a process of nodes."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TypeVar
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from rate_core.errors import BAD_INPUT_EXIT_CODE, RateError
+from rate_core.progress import say
+from rate_core.ros.node import RateNode
+
+NodeT = TypeVar("NodeT", bound=RateNode)
+_POLL_S = 0.05
+
+
+class _StopRequestedError(Exception):
+    """Unwinds a process after Ctrl-C or SIGTERM."""
+
+
+class NodeProcess:
+    """One executor thread, since more make `rclpy` stall. A signal ends whichever wait is in progress."""
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._stopping = False
+        # With rclpy's own handlers the context would be closed before a node could send its last message.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._request_stop)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        cleanup.callback(rclpy.try_shutdown)
+        self._executor = SingleThreadedExecutor()
+
+    def add(self, node: NodeT) -> NodeT:
+        """Spin `node`, and close it at the end. The last added is the first closed."""
+        self._executor.add_node(node)
+        self._cleanup.callback(node.destroy_node)
+        self._cleanup.callback(node.close)
+        return node
+
+    def spin_until(self, done: Callable[[], bool], timeout_s: float = float("inf")) -> bool:
+        """Run callbacks, at least one if any is ready, until `done` or the timeout. Return `done`."""
+        deadline, wait_s = time.monotonic() + timeout_s, 0.0
+        while True:
+            self._executor.spin_once(wait_s)
+            if self._stopping:
+                raise _StopRequestedError
+            wait_s = min(deadline - time.monotonic(), _POLL_S)
+            if (finished := done()) or wait_s <= 0:
+                return finished
+
+    def spin(self, seconds: float = float("inf")) -> None:
+        """Run callbacks for a while, or until a signal."""
+        self.spin_until(lambda: False, seconds)
+
+    def _request_stop(self, *_: object) -> None:
+        self._stopping = True
+
+
+def run_process(body: Callable[[NodeProcess], None]) -> None:
+    """Run `body` as this process's whole life. A signal exits 0, and bad input exits 2."""
+    try:
+        with ExitStack() as cleanup:
+            body(NodeProcess(cleanup))
+    except _StopRequestedError:
+        pass
+    except RateError as error:
+        say(str(error))
+        sys.exit(BAD_INPUT_EXIT_CODE)
+    finally:
+        # Python restores the default handlers as it exits, and a second Ctrl-C would then turn a clean end into a death.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+
+
+def run_node(build: Callable[[], RateNode]) -> None:
+    """Run a process of one node."""
+
+    def body(process: NodeProcess) -> None:
+        process.add(build())
+        process.spin()
+
+    run_process(body)

@@ -1,0 +1,51 @@
+"""An episode as a video of the monitor's panel."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import av
+import cv2
+
+from rate_core import Observation
+from rate_data.trial_log import Trial
+from rate_eval.rollouts import Watcher
+from rate_policy.panel import draw_panel
+
+
+@dataclass
+class Clip:
+    """One trial's video (H.264 in MP4), the frame with the highest alert (JPEG), and each step's predicted alert."""
+
+    trial: Trial
+    video: bytes = b""
+    poster: bytes = b""
+    alerts: list[float] = field(default_factory=list)
+
+
+@contextmanager
+def filming(clip: Clip, rate_hz: float) -> Iterator[Watcher]:
+    """Fill `clip` from the steps that the watcher is shown."""
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", "mp4") as container:
+        stream = container.add_stream("libx264", Fraction(rate_hz).limit_denominator(1000), {"preset": "veryfast"})
+        steps, highest = 0, -1.0
+
+        def watch(observation: Observation, alert: float | None) -> None:
+            nonlocal steps, highest
+            if alert is not None:
+                clip.alerts.append(alert)
+            panel = draw_panel(observation.cameras, observation.tactile, clip.alerts, f"{steps / rate_hz:4.1f} s")
+            if not steps:
+                stream.height, stream.width = panel.shape[:2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(panel, "rgb24")))
+            if (alert or 0.0) > highest:
+                highest = alert or 0.0
+                clip.poster = cv2.imencode(".jpg", cv2.cvtColor(panel, cv2.COLOR_RGB2BGR))[1].tobytes()
+            steps += 1
+
+        yield watch
+        container.mux(stream.encode())
+    clip.video = buffer.getvalue()

@@ -1,0 +1,91 @@
+"""Publishes what rviz shows."""
+
+import math
+import time
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Float32, String
+from visualization_msgs.msg import MarkerArray
+
+from rate_core import messages, topics, xarm
+from rate_core.modes import Mode
+from rate_core.ros.convert import array_to_image
+from rate_core.ros.node import RateNode
+from rate_core.ros.process import run_node
+from rate_policy.markers import alert_markers, arm_markers
+from rate_policy.panel import TRACE_STEPS, draw_panel
+
+_REFRESH_S = 0.1
+_SILENCE_S = 2.0  # after this a stream is shown as missing, and not frozen
+
+
+class MonitorNode(RateNode):
+    """One panel image and one marker array. It draws only while something subscribes."""
+
+    def __init__(self) -> None:
+        super().__init__("monitor")
+        self._newest: dict[str, tuple[float, Any]] = {}
+        self._alerts: deque[float] = deque(maxlen=TRACE_STEPS)
+        self._mode = "no arm"
+        self._joints = messages.JointReader(xarm.ARM_JOINTS)
+        self._panel = self.advertise(Image, topics.PANEL)
+        self._markers = self.advertise(MarkerArray, topics.MARKERS)
+        for topic in topics.observed(self.task):
+            if topic != topics.JOINT_STATES:
+                self.listen(Image, topic, partial(self._keep, topic), depth=1)
+        self.listen(JointState, topics.JOINT_STATES, self._on_joints)
+        self.listen(Float32, topics.ALERT, self._on_alert)
+        self.listen(String, topics.MODE, self._on_mode)
+        self.every(_REFRESH_S, self._refresh)
+
+    def _keep(self, topic: str, value: Any) -> None:
+        self._newest[topic] = time.monotonic(), value
+
+    def _recent(self, topic: str) -> Any:
+        heard, value = self._newest.get(topic, (-math.inf, None))
+        return value if time.monotonic() - heard < _SILENCE_S else None
+
+    def _on_joints(self, message: JointState) -> None:
+        with suppress(ValueError):  # the policy node reports bad inputs
+            if (reading := self._joints.read(message)) is not None:
+                self._keep(topics.JOINT_STATES, reading[1])
+
+    def _on_alert(self, message: Float32) -> None:
+        if 0 <= message.data <= 1:
+            self._alerts.append(message.data)
+            self._keep(topics.ALERT, message.data)
+
+    def _on_mode(self, message: String) -> None:
+        self._mode = message.data
+        if message.data == Mode.POLICY.value:
+            self._alerts.clear()
+
+    def _picture(self, topic: str) -> np.ndarray | None:
+        with suppress(ValueError):
+            if (message := self._recent(topic)) is not None:
+                return messages.image_to_array(message)
+        return None
+
+    def _refresh(self) -> None:
+        if self._panel.get_subscription_count():
+            cameras = {name: self._picture(topics.camera_image(name)) for name in self.task.cameras}
+            pads = {name: self._picture(topics.tactile_image(name)) for name in self.task.tactile}
+            panel = draw_panel(cameras, pads, self._alerts, self._mode)
+            self._panel.publish(array_to_image(panel, self.now_ns(), xarm.BASE_FRAME))
+        if self._markers.get_subscription_count():
+            positions, alert = self._recent(topics.JOINT_STATES), self._recent(topics.ALERT)
+            arm = [] if positions is None else arm_markers(positions)
+            self._markers.publish(MarkerArray(markers=arm + ([] if alert is None else alert_markers(alert))))
+
+
+def main() -> None:
+    run_node(MonitorNode)
+
+
+if __name__ == "__main__":
+    main()

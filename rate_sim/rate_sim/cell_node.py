@@ -1,0 +1,190 @@
+"""The simulated cell as a process: the device nodes, the clock, and an operator who repeats the task."""
+
+import itertools
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rosgraph_msgs.msg import Clock
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from rate_core import RateError, topics
+from rate_core.messages import nanoseconds
+from rate_core.modes import Mode
+from rate_core.observation import Touch
+from rate_core.ros.convert import header, trajectory_to_message
+from rate_core.ros.node import OK, RateNode
+from rate_core.ros.process import NodeProcess, run_process
+from rate_core.trajectory import Trajectory
+from rate_data.trial_log import Trial, write_trials
+from rate_perception.camera_node import CameraNode
+from rate_perception.tactile_node import TactileNode
+from rate_robot.arm_node import ArmNode
+from rate_sim.requirements import DEVICES, EXPERT, check_simulable
+
+_DISCOVERY_S = 1.0
+_SILENCE_S = 30.0  # of wall time, after which the clock stops waiting for a node that has hung
+_REMINDER_S = 10.0
+_STOPPED = "stopped"
+
+
+class CellNode(RateNode):
+    """Owns the cell and `/clock`. While a policy runs, the clock waits for each step's command."""
+
+    def __init__(self, process: NodeProcess) -> None:
+        super().__init__("cell")
+        devices = self.setting("devices", ",".join(DEVICES), "Which device nodes to run.").split(",")
+        self._awaited = self.setting("awaited", "", "The nodes that each episode waits for.").split()
+        self._policy = self.setting("policy", "", "The policy's name, `expert`, or empty to leave the arm to others.")
+        self._episodes = self.setting("episodes", 0, "Exit after this many episodes; 0 never does.")
+        self._seed = self.setting("seed", 0, "The first episode's seed.")
+        self._trial_log = self.setting("trial_log", "", "Where to write the trial log, if anywhere.")
+        check_simulable(self.task)
+        from rate_sim.cell import shared_cell  # only now, since importing MuJoCo fails without EGL
+
+        self._process, self._cell = process, shared_cell(self.task)
+        self._supervisor = self._cell.supervisor(self.rig.limits)
+        self._reports: dict[str, tuple[int, bytes, str]] = {}
+        self._next_step_at = 0.0
+        process.add(self)
+        self._refuse_another_arm()
+        self.listen(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics)
+        self._clocks = self.advertise(Clock, topics.CLOCK)
+        self.every(0.2, self._publish_clock)  # a node that missed it would otherwise wait as long as we wait for it
+        self._commands = self.advertise(JointTrajectory, topics.COMMAND) if self._policy == EXPERT else None
+        services = (topics.RECORD_START, topics.RECORD_KEEP, topics.RECORD_DISCARD)
+        self._recorder = {name: self.create_client(Trigger, name) for name in services if "recorder" in self._awaited}
+        self._camera = process.add(CameraNode(self._cell.cameras)) if "camera" in devices else None
+        self._tactile = process.add(TactileNode(self._cell.pads)) if "tactile" in devices else None
+        self._arm = process.add(ArmNode(self._cell.arm, self._supervisor, self.now_ns)) if "arm" in devices else None
+
+    def now_ns(self) -> int:
+        return self._cell.now_ns
+
+    def run(self) -> None:
+        """Repeat the task, or with no policy just run in real time."""
+        self._cell.reset(self._seed)
+        if not self._policy:
+            self._idle_until(lambda: False)
+        self._idle_until(lambda: not self._laggards(0))
+        trials: list[Trial] = []
+        for index in range(self._episodes) if self._episodes else itertools.count():
+            trial = self._attempt(index + 1, self._seed + index)
+            outcome = "success" if trial.success else f"failure ({trial.ending})"
+            self.get_logger().info(f"Episode {trial.trial}, seed {trial.seed}: {outcome} after {trial.seconds:.1f} s.")
+            if self._trial_log:
+                trials.append(trial)
+                write_trials(Path(self._trial_log), trials)
+            if trial.ending == _STOPPED:
+                self.get_logger().info(f"Stopped. Call {topics.START} for the next episode.")
+                self._idle_until(lambda: self._supervisor.mode is Mode.POLICY)
+
+    def _attempt(self, number: int, seed: int) -> Trial:
+        from rate_sim.trial import play
+
+        assert self._arm is not None
+        arm, cell, supervisor = self._arm, self._cell, self._supervisor
+        cell.reset(seed)
+        supervisor.power_on()
+        arm.publish_mode()
+        expert = cell.expert()
+        self._ask_recorder(topics.RECORD_START)
+        first = [self._capture()]
+        self._await_nodes(self.now_ns())
+        supervisor.start(self.now_ns())
+        arm.publish_mode()
+        patience_s = _SILENCE_S
+
+        def answered() -> bool:
+            return self._felt() and (arm.command_stamp_ns >= self.now_ns() or supervisor.mode is not Mode.POLICY)
+
+        def tick() -> Mapping[str, Touch]:
+            nonlocal patience_s
+            touch = first.pop() if first else self._capture()
+            if self._commands is not None:
+                trajectory = Trajectory.from_plan(self.now_ns(), self.task.period_ns, expert.step())
+                self._commands.publish(trajectory_to_message(trajectory, self.task.joints))
+            patience_s = _SILENCE_S if self._process.spin_until(answered, patience_s) else 0.0
+            return touch
+
+        trial = play(cell, supervisor, tick, policy=self._policy, number=number, seed=seed)
+        if supervisor.mode is Mode.POLICY:
+            supervisor.stop()
+        arm.publish_mode()
+        self._publish_clock()
+        self._await_nodes(self.now_ns() - self.task.period_ns)
+        self._ask_recorder(topics.RECORD_KEEP if trial.success else topics.RECORD_DISCARD)
+        return trial
+
+    def _capture(self) -> Mapping[str, Touch]:
+        """Publish this step's clock and sensors, no sooner than real time allows."""
+        self._process.spin(self._next_step_at - time.monotonic())
+        self._next_step_at = time.monotonic() + 1 / self.task.rate_hz
+        self._publish_clock()
+        for node in (self._arm, self._camera):
+            if node is not None:
+                node.capture(self.now_ns())
+        return {} if self._tactile is None else self._tactile.capture(self.now_ns())
+
+    def _publish_clock(self) -> None:
+        self._clocks.publish(Clock(clock=header(self.now_ns()).stamp))
+
+    def _idle_until(self, done: Callable[[], bool]) -> None:
+        reminded = time.monotonic()
+        while not done():
+            self._capture()
+            self._process.spin_until(self._felt, 1.0)
+            self._cell.advance(self._supervisor.servo)
+            if time.monotonic() - reminded > _REMINDER_S and (laggards := self._laggards(0)):
+                self.get_logger().warning(f"Waiting for {laggards}.")
+                reminded = time.monotonic()
+
+    def _felt(self) -> bool:
+        """Whether the arm's guard has this step's touch, if there is any for it to have."""
+        return not (self._arm and self._tactile) or self._supervisor.touch.caught_up(
+            self.now_ns(), len(self._cell.pads)
+        )
+
+    def _await_nodes(self, stamp_ns: int) -> None:
+        while not self._process.spin_until(lambda: not self._laggards(stamp_ns), _REMINDER_S):
+            self.get_logger().warning(f"Waiting for {self._laggards(stamp_ns)}.")
+
+    def _laggards(self, stamp_ns: int) -> str:
+        """The awaited nodes that are not yet well and up to `stamp_ns`, each with what it last said."""
+        reports = {name: self._reports.get(f"rate_{name}", (-1, b"", "not started")) for name in self._awaited}
+        return ", ".join(
+            f"the {name} node ({message})"
+            for name, (reached_ns, level, message) in reports.items()
+            if level != OK or reached_ns < stamp_ns
+        )
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            self._reports[status.name] = nanoseconds(message.header.stamp), status.level, status.message
+
+    def _ask_recorder(self, service: str) -> None:
+        if client := self._recorder.get(service):
+            self._process.spin_until(client.service_is_ready)
+            answer = client.call_async(Trigger.Request())
+            self._process.spin_until(answer.done)
+            if not answer.result().success:
+                self.get_logger().warning(f"The recorder refused {service}: {answer.result().message}.")
+
+    def _refuse_another_arm(self) -> None:
+        """Our topics would reach it, and it may be real."""
+        mode = self.rig.topic(topics.MODE)
+        if self._process.spin_until(lambda: self.count_publishers(mode) > 0, _DISCOVERY_S):
+            raise RateError(
+                f"Another arm node is running in this ROS domain: something publishes {mode}.",
+                "Stop it, or give the simulated cell a ROS_DOMAIN_ID of its own.",
+            )
+
+
+def main() -> None:
+    run_process(lambda process: CellNode(process).run())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,7 +1,6 @@
 """The stack for any task file: `ros2 launch rate_bringup task.launch.py task:=FILE`."""
 
 from launch import LaunchDescription
-
 from rate_bringup.launch_actions import describe_launch
 
 

@@ -1,7 +1,6 @@
 """USB insertion: `ros2 launch rate_bringup usb_insertion.launch.py`."""
 
 from launch import LaunchDescription
-
 from rate_bringup.launch_actions import describe_launch
 
 

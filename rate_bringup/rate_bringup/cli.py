@@ -2,14 +2,13 @@
 
 import dataclasses
 import json
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rate_core.errors import BAD_INPUT_EXIT_CODE, RateError
+from rate_core.errors import exit_on_bad_input
 
 if TYPE_CHECKING:
     from rate_core.task import Task
@@ -48,11 +47,7 @@ def run(
     from rate_bringup.runner import run_stack
     from rate_bringup.stack import describe_stack
 
-    if strays := [argument for argument in arguments or () if ":=" not in argument]:
-        raise RateError(
-            f"'{strays[0]}' is not a launch argument.", "Write each as name:=value, such as policy:=expert."
-        )
-    raise typer.Exit(run_stack(describe_stack(task, dict(argument.split(":=", 1) for argument in arguments or ()))))
+    raise typer.Exit(run_stack(describe_stack(task, arguments or ())))
 
 
 @app.command()
@@ -174,16 +169,8 @@ def _show(result: dict[str, Any], summary: str, as_json: bool) -> None:
 
 
 def main() -> None:
-    try:
+    with exit_on_bad_input():
         app(prog_name="rate")
-    except RateError as error:
-        problem = error
-    except OSError as error:
-        problem = RateError(str(error), "Check the path, its permissions and the free space on its disk.")
-    else:
-        return
-    print(problem, file=sys.stderr)
-    sys.exit(BAD_INPUT_EXIT_CODE)
 
 
 if __name__ == "__main__":

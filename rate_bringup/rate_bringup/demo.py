@@ -24,7 +24,7 @@ def run_demo(out: Path, episodes: int, seed: int) -> tuple[list[Trial], Path]:
     set_aside(log)
     earlier = list_takes(bags)
     arguments = {"record": bags.absolute(), "trial_log": log, "episodes": episodes, "seed": seed}
-    stack = describe_stack(TASK, {name: str(value) for name, value in arguments.items()})
+    stack = describe_stack(TASK, [f"{name}:={value}" for name, value in arguments.items()])
     with private_domain() as environment:
         say(f"Starting the simulated cell on ROS domain {environment['ROS_DOMAIN_ID']}, on this machine alone.")
         code = run_stack(stack, environment)

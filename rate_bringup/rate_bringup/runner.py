@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from rate_bringup.stack import Process, Stack, describe_exit
+from rate_bringup.processes import Process, Stack
 from rate_core.errors import BAD_INPUT_EXIT_CODE
 from rate_core.progress import say
 from rate_core.ros.environment import require_rclpy
@@ -29,23 +29,22 @@ def run_stack(stack: Stack, environment: Mapping[str, str] | None = None) -> int
         try:
             for process in stack.processes:
                 children[process.name] = _start(_command(process), variables)
-            essential = dict(children)
             if stack.rviz_command:
                 children["rviz"] = _start(stack.rviz_command, variables)
             while not signals:
-                for name, child in essential.items():
-                    if (code := child.poll()) is not None:
-                        return _report_exit(name, code)
+                for process in stack.processes:
+                    if (code := children[process.name].poll()) is not None:
+                        return _report_exit(process, code)
                 time.sleep(_POLL_S)
             return 0
         finally:
             _stop(children)
 
 
-def _report_exit(name: str, code: int) -> int:
-    if (name, code) == ("cell", 0):  # it has run its episodes
+def _report_exit(process: Process, code: int) -> int:
+    if process.finished(code):
         return 0
-    say(f"{describe_exit(name, code)} Stopping the stack.")
+    say(process.describe_exit(code))
     return code if code == BAD_INPUT_EXIT_CODE else 1
 
 

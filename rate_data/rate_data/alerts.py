@@ -1,6 +1,5 @@
 """Alert labels in [0, 1], derived from depth and shear alone, so that real recordings get them too."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,11 +53,11 @@ class AlertScale:
     high: np.ndarray
 
     @classmethod
-    def fit(cls, task: Task, loads: Sequence[np.ndarray]) -> "AlertScale":
-        """From the task's benign level to the 99th percentile of the training episodes' `loads`."""
+    def fit(cls, task: Task, load: np.ndarray) -> "AlertScale":
+        """From the task's benign level to the 99th percentile of the training steps' `load`, (N, 2)."""
         benign = np.array([task.contact.benign_depth_mm, task.contact.benign_shear_mm])
         # The floor keeps a calm task from stretching its noise over the whole scale.
-        return cls(benign, np.maximum(np.percentile(np.concatenate(loads), 99, axis=0), 2 * benign))
+        return cls(benign, np.maximum(np.percentile(load, 99, axis=0), 2 * benign))
 
     def severity(self, load: np.ndarray) -> np.ndarray:
         """The continuous alert, (T,)."""

@@ -16,7 +16,7 @@ from rate_core.parallel import parallel_map
 from rate_core.progress import track
 from rate_core.rig import Rig
 from rate_core.task import Task
-from rate_data.bag_reader import BagReader, find_bags
+from rate_data.bag_reader import BagReader
 from rate_data.episode import load_episode
 from rate_data.episode_writer import EpisodeWriter, write_episode
 
@@ -35,26 +35,30 @@ class Imported:
 
 def import_bags(task: Task, rig: Rig, sources: Sequence[Path], out: Path) -> list[Imported]:
     """Import every bag in `sources`. One bad bag does not stop the rest, but it is an error if none is good."""
-    bags: list[Path] = []
-    for source in sources:
-        if not (found := find_bags(source)):
-            cause = (
-                f"There is no bag at or directly inside {source}." if source.exists() else f"{source} does not exist."
-            )
-            raise RateError(cause, "Give rosbag2 folders, each with its metadata.yaml, or the folder that holds them.")
-        bags += [bag.resolve() for bag in found]
-    bags = list(dict.fromkeys(bags))
+    bags = list(dict.fromkeys(bag.resolve() for source in sources for bag in _find_bags(source)))
     out.mkdir(parents=True, exist_ok=True)
     results = list(track(parallel_map(partial(_import_bag, task, rig, out), bags), "Importing", len(bags)))
     if all(result.status == "failed" for result in results):
         raise RateError(
             "Nothing could be imported:" + "".join(f"\n  {result.source}: {result.note}" for result in results),
-            "If the topics have other names, rename them in a rig file and pass it with --rig.",
+            "Give rosbag2 folders, or the folder that holds them. If topics have other names, give a rig file with --rig.",
         )
     return results
 
 
+def _is_bag(path: Path) -> bool:
+    return path.is_file() or any(any(path.glob(pattern)) for pattern in ("metadata.yaml", "*.mcap", "*.db3"))
+
+
+def _find_bags(source: Path) -> list[Path]:
+    """The bags directly inside `source`, or else `source` itself."""
+    inside = [] if _is_bag(source) else [path for path in sorted(source.glob("*/")) if path.is_dir() and _is_bag(path)]
+    return inside or [source]
+
+
 def _import_bag(task: Task, rig: Rig, out: Path, source: Path) -> Imported:
+    if not _is_bag(source):
+        return Imported(source, "failed", note="there is no bag at or directly inside it")
     try:
         path = out / f"{source.name.lstrip('.')}-{_identify(source)}.hdf5"
         if path.exists():

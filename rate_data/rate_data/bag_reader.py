@@ -4,7 +4,6 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -156,12 +155,3 @@ def _to_touch(pad: str, sample: dict[str, Any]) -> Touch:
     if depth.shape != shear.shape[:2]:
         raise ValueError(f"the {pad} pad's depth is {depth.shape} and its shear {shear.shape[:2]}")
     return Touch(depth, shear)
-
-
-def find_bags(source: Path) -> list[Path]:
-    """`source` itself if it is a bag, or else the bags directly inside it."""
-    if source.is_file() or (source / "metadata.yaml").is_file():
-        return [source]
-    return sorted(
-        {path.parent for pattern in ("*/metadata.yaml", "*/*.mcap", "*/*.db3") for path in source.glob(pattern)}
-    )

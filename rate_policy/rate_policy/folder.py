@@ -29,7 +29,7 @@ class Manifest(Schema):
     parts: Parts
     aggregation: Aggregation
     training: dict[str, Any]  # settings and validation figures, for the record
-    sha256: dict[str, str] = {}  # of each file
+    sha256: dict[str, str] = {}  # of each file, and under `description` of the keys that the files were built from
 
     @property
     def files(self) -> list[str]:
@@ -39,8 +39,9 @@ class Manifest(Schema):
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Seal a folder whose other files are complete."""
-    sealed = manifest.model_copy(update={"sha256": {name: _digest(folder / name) for name in manifest.files}})
-    (folder / MANIFEST).write_text(sealed.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    values = manifest.model_dump(mode="json")
+    values["sha256"] = {name: _digest(folder / name) for name in manifest.files} | {"description": _seal(values)}
+    (folder / MANIFEST).write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -60,6 +61,8 @@ def read_manifest(folder: Path) -> Manifest:
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise RateError(f"{source} is damaged: {MANIFEST} cannot be read ({error}).", _CURE) from None
     manifest = validate(Manifest, values, source, _CURE)
+    if _seal(values) != manifest.sha256.get("description"):
+        raise RateError(f"{source} is damaged: {MANIFEST} was edited, and only `aggregation` may be.", _CURE)
     for name in manifest.files:
         if not (folder / name).is_file():
             raise RateError(f"{source} is damaged: {name} is missing.", _CURE)
@@ -77,6 +80,12 @@ def check_policy(folder: Path, task: Task) -> Manifest:
             "Use the task file that it was trained with, or train a policy for this one.",
         )
     return manifest
+
+
+def _seal(values: dict[str, Any]) -> str:
+    # Of the values as stored, so that it still holds when a later release adds keys with defaults.
+    described = [values[key] for key in ("task", "simulated", "network", "parts")]
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
 def _digest(path: Path) -> str:

@@ -62,8 +62,8 @@ class Dataset:
         self.validation_episodes = [path.name for path, held in zip(paths, held_out, strict=True) if held]
         self.training, self.validation = (np.flatnonzero(np.repeat(part, lengths)) for part in (~held_out, held_out))
 
-        self.alert_scale = AlertScale.fit(task, [self._arrays["load"][self.training]])
-        self._severity = self.alert_scale.severity(self._arrays["load"])
+        load = self._arrays["load"]
+        self._severity = AlertScale.fit(task, load[self.training]).severity(load)
         digest = hashlib.sha256(task.model_dump_json().encode())
         for array in (self.last, self.validation, *(self._arrays[name] for name in ("state", "action", "load"))):
             digest.update(array.tobytes())

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from rate_core.errors import RateError
 
-NETWORKS = ("local", "subnet")
 _PRIVATE_DOMAINS = range(50, 102)  # above those that people pick by hand, and below Linux's ephemeral ports
 _FIRST_DDS_PORT, _PORTS_PER_DOMAIN = 7400, 250
 
@@ -22,6 +21,11 @@ def require_rclpy() -> None:
             "This needs ROS 2, and `rclpy` cannot be imported.",
             "Source your ROS 2 installation. Without one, install this package again with its [ros] extra.",
         )
+
+
+def prefer_large_messages() -> None:
+    """Before `rclpy.init`, give Fast DDS our profile, unless the user has one of their own."""
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(Path(__file__).with_name("fastdds.xml")))
 
 
 def discovery_variables(network: str) -> dict[str, str]:

@@ -1,18 +1,17 @@
 """Starting and stopping a process of nodes."""
 
 import signal
-import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from rate_core.errors import BAD_INPUT_EXIT_CODE, RateError
-from rate_core.progress import say
+from rate_core.errors import exit_on_bad_input
+from rate_core.ros.environment import prefer_large_messages
 from rate_core.ros.node import RateNode
 
 NodeT = TypeVar("NodeT", bound=RateNode)
@@ -32,6 +31,7 @@ class NodeProcess:
         # With rclpy's own handlers the context would be closed before a node could send its last message.
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._request_stop)
+        prefer_large_messages()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         cleanup.callback(rclpy.try_shutdown)
         self._executor = SingleThreadedExecutor()
@@ -65,13 +65,8 @@ class NodeProcess:
 def run_process(body: Callable[[NodeProcess], None]) -> None:
     """Run `body` as this process's whole life. A signal exits 0, and bad input exits 2."""
     try:
-        with ExitStack() as cleanup:
+        with exit_on_bad_input(), suppress(_StopRequestedError), ExitStack() as cleanup:
             body(NodeProcess(cleanup))
-    except _StopRequestedError:
-        pass
-    except RateError as error:
-        say(str(error))
-        sys.exit(BAD_INPUT_EXIT_CODE)
     finally:
         # Python restores the default handlers as it exits, and a second Ctrl-C would then turn a clean end into a death.
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -1,0 +1,30 @@
+"""The launch arguments. `ros2 launch` imports this with the system's Python, so it uses the standard library alone."""
+
+from dataclasses import dataclass
+
+NODES = ("camera", "tactile", "arm", "policy", "monitor", "recorder")
+
+
+@dataclass(frozen=True)
+class Argument:
+    """One `name:=value`. Without `choices`, any text is allowed."""
+
+    default: str
+    description: str
+    choices: tuple[str, ...] = ()
+
+
+ARGUMENTS = {
+    "robot_ip": Argument("", "The xArm's address. Empty starts the simulated cell."),
+    "rig": Argument("", "A rig file."),
+    "policy": Argument("bundled", "A policy folder, `bundled`, or in simulation `expert`."),
+    "teleop": Argument("none", "The operator's input device.", ("none",)),
+    "record": Argument("false", "A folder for one bag an episode; `true` is ./bags."),
+    "rviz": Argument("auto", "`auto` opens rviz if it and a display exist.", ("auto", "true", "false")),
+    "network": Argument("local", "`subnet` lets other machines join the graph.", ("local", "subnet")),
+    "nodes": Argument("all", f"`all`, or some of {','.join(NODES)}."),
+    "sim_time": Argument("false", "Follow a /clock from elsewhere, such as a bag's.", ("true", "false")),
+    "episodes": Argument("0", "In simulation, exit after this many episodes; 0 never does."),
+    "seed": Argument("0", "In simulation, the first episode's seed."),
+    "trial_log": Argument("", "In simulation, a new CSV file to log each episode to."),
+}

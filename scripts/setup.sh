@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Creates or updates .venv from the pinned versions, and installs EGL if it is missing. Run it through `make`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+python=${PYTHON:-python3}
+
+# Installs Debian packages if that needs no password, or else names the command and fails.
+install_system() {
+  local purpose=$1 as_root=()
+  shift
+  [ "$(id -u)" = 0 ] || as_root=(sudo -n)
+  if command -v apt-get >/dev/null && "${as_root[@]}" true 2>/dev/null; then
+    "${as_root[@]}" apt-get update -qq &&
+      "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" && return
+  fi
+  echo "RATE needs $purpose. Install it with: sudo apt-get install -y $*" >&2
+  exit 2
+}
+
+"$python" -c 'import ensurepip' 2>/dev/null || install_system "Python's venv module" python3-venv
+"$python" -c 'import ctypes; ctypes.CDLL("libEGL.so.1")' 2>/dev/null ||
+  install_system "EGL for the simulated cameras" libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0
+
+# A sourced ROS 2 brings rclpy, which needs the system's Python packages. The rclpy wheels must not be mixed with it.
+if [ -n "${ROS_DISTRO:-}" ]; then
+  flavour=$ROS_DISTRO extras=dev options=(--system-site-packages)
+else
+  flavour=wheels extras=dev,ros options=()
+fi
+wanted="$flavour $(cat pyproject.toml constraints.txt | sha256sum)"
+installed=$(cat .venv/installed 2>/dev/null || true)
+[ "$installed" != "$wanted" ] || exit 0
+
+if [ -n "$installed" ] && [ "${installed%% *}" != "$flavour" ]; then
+  echo ".venv was made for ROS 2 from '${installed%% *}', but this shell has '$flavour'." >&2
+  echo "Use a shell like the earlier one, or remove .venv to set up again." >&2
+  exit 2
+fi
+[ -x .venv/bin/python ] || "$python" -m venv "${options[@]}" .venv
+.venv/bin/python -m pip install --constraint constraints.txt --editable ".[$extras]"
+echo "$wanted" >.venv/installed

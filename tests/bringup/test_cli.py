@@ -1,0 +1,72 @@
+import base64
+import io
+import re
+import shutil
+
+import av
+import pytest
+from mcap.reader import make_reader
+
+from rate_bringup.catalogue import find_task
+from rate_data.trial_log import read_trials
+from support.commands import rate, rate_json
+
+
+def test_the_demo_inserts_the_plug_over_topics_exactly_as_a_rollout_does(tmp_path):
+    (row,) = rate_json("demo", "--out", tmp_path / "demo", "--episodes", 2)["results"]
+    assert (row["task"], row["policy"], row["trials"], row["sr"]) == ("usb_insertion", "bundled", 2, 100)
+    trials = read_trials(tmp_path / "demo/trials.csv")
+    rate("eval", "usb_insertion", "bundled", "--episodes", 2, "--out", tmp_path / "eval")
+    assert trials == read_trials(tmp_path / "eval/trials.csv")
+
+    steps = round(20 * trials[0].seconds)
+    with (tmp_path / "demo/bags/episode_0000/episode_0000.mcap").open("rb") as file:
+        summary = make_reader(file).get_summary()
+    counts = {summary.channels[key].topic: count for key, count in summary.statistics.channel_message_counts.items()}
+    assert {counts[topic] for topic in ("/rate/alert", "/rate/command", "/tactile/left/shear", "/joint_states")} == {
+        steps
+    }
+
+    page = (tmp_path / "demo/report.html").read_text()
+    assert not re.search(r"""(src|href)=["'](?!data:)""", page)
+    assert page.count("<polyline") == 2
+    video = base64.b64decode(re.search(r'data:video/mp4;base64,([^"]+)', page)[1])
+    assert len(list(av.open(io.BytesIO(video)).decode(video=0))) == steps
+
+
+def test_the_bundled_policy_is_full_rate_small_and_good(bundled, tmp_path):
+    assert sum(path.stat().st_size for path in bundled.iterdir()) <= 5_000_000
+    assert '"method": "rate"' in (bundled / "policy.json").read_text()
+    (row,) = rate_json("eval", "usb_insertion", "bundled", "--episodes", 20, "--seed", 800, "--out", tmp_path)[
+        "results"
+    ]
+    assert row["sr"] >= 80
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("eval usb bundled", "one of: usb_insertion"),
+        ("eval {wrong} bundled", "did you mean 'rate_hz'"),
+        ("collect {wrong} --out {tmp}/out", "did you mean 'rate_hz'"),
+        ("eval usb_insertion {tmp}/absent", "There is no policy"),
+        ("eval usb_insertion {tmp}/damaged", "action.onnx is not the file"),
+        ("run usb_insertion policy:={tmp}/damaged", "action.onnx is not the file"),
+        ("run {other}", "made for other sensors"),
+        ("run usb_insertion polcy:=expert", "not a launch argument"),
+        ("run usb_insertion nodes:=arm,eyes", "Choose among"),
+        ("run usb_insertion episodes:=-1", "whole number"),
+        ("run usb_insertion record:={wrong}/bags", "Cannot record into"),
+        ("import usb_insertion {tmp}/damaged --out {tmp}/out", "Nothing could be imported"),
+        ("train usb_insertion {tmp} --out {tmp}/run", "no episodes"),
+        ("train usb_insertion {tmp} --out {tmp}/run --method act", "Choose one of vision"),
+        ("demo --out {wrong}/out", "Not a directory"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(bundled, tmp_path, words, cause):
+    text = find_task("usb_insertion").read_text()
+    (tmp_path / "wrong.yaml").write_text(text.replace("rate_hz", "rate"))
+    (tmp_path / "other.yaml").write_text(text.replace("[head, wrist]", "[head]"))
+    (shutil.copytree(bundled, tmp_path / "damaged") / "action.onnx").write_bytes(b"")
+    paths = {"tmp": tmp_path, "wrong": tmp_path / "wrong.yaml", "other": tmp_path / "other.yaml"}
+    assert cause in rate(*words.format(**paths).split(), expect=2).stderr

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from rate_bringup.catalogue import find_policy, find_task
+from rate_core.ros.environment import private_domain
+from rate_core.task import load_task
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """Every process that a test starts inherits a ROS domain that can never reach a real arm."""
+    with private_domain() as variables:
+        os.environ.update(variables, ROS_LOG_DIR=str(tmp_path_factory.mktemp("ros_log")))
+        os.environ.pop("DISPLAY", None)
+        os.environ.pop("WAYLAND_DISPLAY", None)
+        yield
+
+
+@pytest.fixture(scope="session")
+def task():
+    return load_task(find_task("usb_insertion"))
+
+
+@pytest.fixture(scope="session")
+def bundled(task):
+    return find_policy("bundled", task)
+
+
+@pytest.fixture(scope="session")
+def demonstrations(task, tmp_path_factory):
+    """A folder of six expert episodes."""
+    from rate_sim.collect import collect
+
+    folder = tmp_path_factory.mktemp("demonstrations")
+    collect(task, 6, 500, folder)
+    return folder
+
+
+@pytest.fixture
+def probe():
+    from support.probe import Probe
+
+    with Probe() as node:
+        yield node

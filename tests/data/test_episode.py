@@ -1,0 +1,51 @@
+import h5py
+import numpy as np
+import pytest
+
+from rate_core import RateError
+from rate_data import load_episode
+from rate_data.episode_writer import write_episode
+from rate_data.trial_log import Trial, read_trials, write_trials
+from support.samples import observation, touch, write_episodes
+
+
+def test_an_episode_reads_back_as_written(task, tmp_path):
+    rng = np.random.default_rng(0)
+    seen, felt = observation(task, rng), touch(task, rng)
+    seen.tactile["left"][:] = (255, 0, 0)
+    with write_episode(tmp_path / "a.hdf5", task, simulated=False, source="test") as writer:
+        writer.append(5, observation(task, rng), touch(task, rng), np.zeros(8))
+        writer.append(6, seen, felt, np.ones(8))
+    episode = load_episode(str(tmp_path / "a.hdf5"))
+    assert (len(episode), episode.task, episode.simulated, episode.action.shape) == (2, task, False, (2, 8))
+    np.testing.assert_equal(vars(episode.observation(1)), vars(seen))
+    np.testing.assert_allclose(episode.touch(1)["right"].shear, felt["right"].shear, atol=0.51e-6)
+
+
+def test_a_failed_write_leaves_nothing(task, tmp_path):
+    rng = np.random.default_rng(0)
+    in_millimetres = touch(task, rng)
+    in_millimetres["left"].depth[:] = 0.5
+    writing = write_episode(tmp_path / "a.hdf5", task, simulated=True, source="test")
+    with pytest.raises(ValueError, match="must be metres"), writing as writer:
+        writer.append(0, observation(task, rng), in_millimetres, np.zeros(8))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_damaged_or_newer_episode_names_its_fault(task, tmp_path):
+    write_episodes(tmp_path, task, count=2)
+    (tmp_path / "0.hdf5").write_bytes((tmp_path / "0.hdf5").read_bytes()[:5000])
+    with h5py.File(tmp_path / "1.hdf5", "r+") as file:
+        file.attrs["version"] = 99
+    for name, cause in (("0.hdf5", "cannot be read"), ("1.hdf5", "Upgrade")):
+        with pytest.raises(RateError, match=cause):
+            load_episode(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["=SUM(A1)", "'=quoted", "'plain", 'a,"b"\nc', "größe", "-"])
+def test_a_policys_name_stays_text_in_a_trial_log(tmp_path, name):
+    numbers = dict.fromkeys(("max_depth_mm", "limit_mm", "max_shear_mm", "max_force_n", "seconds"), 0.5)
+    trial = Trial(task="t", policy=name, trial=1, success=True, seed=3, ending="done", **numbers)
+    write_trials(tmp_path / "log.csv", [trial])
+    assert read_trials(tmp_path / "log.csv") == [trial]
+    assert (tmp_path / "log.csv").read_text().splitlines()[1][2] not in "=-"

@@ -1,0 +1,95 @@
+"""The `rate` command and its nodes as real processes."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+RATE = [sys.executable, "-m", "rate_bringup.cli"]
+PATIENCE_S = 180  # only a failing test waits this long
+
+
+def rate(*words, expect=0):
+    result = subprocess.run([*RATE, *map(str, words)], capture_output=True, text=True, timeout=3 * PATIENCE_S)
+    assert result.returncode == expect, result.stderr
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def rate_json(*words):
+    return json.loads(rate(*words, "--json").stdout)
+
+
+def wait_until(condition, explain=lambda: ""):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting: {explain()}"
+        time.sleep(0.01)
+    return result
+
+
+class Running:
+    """A process that the test stops, or that is stopped when the block ends."""
+
+    def __init__(self, *command, **options):
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 - closed in __exit__
+        self.process = subprocess.Popen(
+            list(map(str, command)),
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **options,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop(signal.SIGTERM)
+        self._log.close()
+
+    @property
+    def output(self):
+        return Path(self._log.name).read_text()
+
+    def wait_for(self, condition):
+        """Wait for `condition`, a function or some text in the output, failing at once if the process ends."""
+
+        def met():
+            ended = self.process.poll() is not None
+            result = condition() if callable(condition) else condition in self.output
+            assert result or not ended, self.output
+            return result
+
+        return wait_until(met, lambda: self.output)
+
+    def children(self):
+        """Each child's process id by its command line."""
+        pids = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text().split()
+        return {Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " "): int(pid) for pid in pids}
+
+    def child(self, word):
+        (pid,) = (pid for command, pid in self.children().items() if word in command)
+        return pid
+
+    def wait(self):
+        return self.process.wait(PATIENCE_S)
+
+    def stop(self, number=signal.SIGINT):
+        self.process.send_signal(number)
+        return self.wait()
+
+
+def stack(*arguments, task="usb_insertion"):
+    return Running(*RATE, "run", task, *arguments)
+
+
+def alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False

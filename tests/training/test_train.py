@@ -1,0 +1,182 @@
+import shutil
+import signal
+import sys
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from rate_core import RateError
+from rate_data.episode import find_episodes
+from rate_policy import Controller
+from rate_policy.export import load_network
+from rate_training.dataset import Dataset
+from rate_training.episode_arrays import contact_pose
+from rate_training.methods import METHODS
+from rate_training.settings import TO_THE_LETTER, load_settings
+from rate_training.stages.act import random_shift
+from rate_training.train import train
+from support.commands import Running
+from support.samples import TINY, observation, tiny_settings, write_episodes
+
+STAGES = {
+    "vision": ["act"],
+    "tactile": ["static", "act"],
+    "alert-discrete": ["static", "probe", "act"],
+    "alert-continuous": ["static", "probe", "act"],
+    "alert-transition": ["static", "probe", "act"],
+    "context": ["static", "act", "risk", "adapter"],
+    "rate": ["static", "probe", "act", "risk", "adapter"],
+}
+
+
+@pytest.fixture(scope="module")
+def episodes(task, tmp_path_factory):
+    return write_episodes(tmp_path_factory.mktemp("episodes"), task)
+
+
+@pytest.fixture(scope="module")
+def rows(task, episodes, tmp_path_factory):
+    """Every method trained into one run folder, each policy copied out, and each method's figures."""
+    run, copies = tmp_path_factory.mktemp("run"), tmp_path_factory.mktemp("copies")
+    figures = {}
+    for method in METHODS:
+        result = train(task, episodes, run, method, tiny_settings())
+        shutil.copytree(result.policy, copies / method)
+        figures[method] = result.validation
+    return run, copies, figures
+
+
+def weights(policy):
+    return safetensors.torch.load_file(policy / "weights.safetensors")
+
+
+@pytest.mark.parametrize("method", STAGES)
+def test_each_row_runs_its_stages_and_gives_a_working_policy(task, rows, method):
+    _, copies, figures = rows
+    assert list(figures[method]) == STAGES[method]
+    controller = Controller.load(copies / method)
+    assert np.isfinite(controller.step(observation(task, np.random.default_rng(0)))).all()
+    assert (controller.alert is not None) == (method == "rate") == ("alert" in figures[method].get("risk", {}))
+
+
+def test_rows_share_stages_and_no_policy_is_overwritten(rows):
+    run, copies, _ = rows
+    names = [path.name.split("-")[0] for path in (run / "stages").iterdir()]
+    assert {name: names.count(name) for name in names} == {"static": 1, "probe": 3, "act": 5, "risk": 2, "adapter": 2}
+    assert len(list(run.glob("policy*"))) == 7
+    assert len({weights(copies / method)["act.head.weight"].sum().item() for method in METHODS}) == 5
+
+
+@pytest.mark.parametrize(("adapted", "base"), [("rate", "alert-continuous"), ("context", "tactile")])
+def test_adaptation_changes_only_the_adapter(rows, adapted, base):
+    run, copies, _ = rows
+    after = weights(copies / adapted)
+    assert all(torch.equal(value, after[name]) for name, value in weights(copies / base).items())
+    risks = [weights(stage) for stage in run.glob("stages/risk-*")]
+    assert any(all(torch.equal(risk[n], after[n]) for n in after if n.startswith("risk.")) for risk in risks)
+    assert after["adapter.output.weight"].abs().sum() > 0
+
+
+def test_a_row_is_the_same_trained_alone_and_differs_by_seed(task, episodes, rows, tmp_path):
+    expected = (rows[1] / "rate/weights.safetensors").read_bytes()
+    alone = [train(task, episodes, tmp_path / str(seed), "rate", tiny_settings(f"seed={seed}")) for seed in (0, 1)]
+    assert [(result.policy / "weights.safetensors").read_bytes() == expected for result in alone] == [True, False]
+
+
+def test_training_logs_to_tensorboard(rows):
+    log = EventAccumulator(str(next(rows[0].glob("stages/risk-*")))).Reload()
+    assert {"training/loss", "validation/rgb"} <= set(log.Tags()["scalars"])
+
+
+def test_a_run_killed_in_every_stage_resumes_to_the_same_policy(task, episodes, tmp_path):
+    # The process kills itself outright on the third of each stage's steps that it runs, having saved after each.
+    script = """
+import os, signal, rate_training.loop as loop, rate_bringup.cli as cli
+track = loop.track
+def dying(steps, *rest):
+    for step in track(steps, *rest):
+        if steps.start == 0 and step == 2:
+            os.kill(os.getpid(), signal.SIGKILL)
+        yield step
+loop.track, loop.CHECKPOINT_INTERVAL_S = dying, -1
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+cli.main()
+"""
+    words = ["train", "usb_insertion", episodes, "--steps=4", *(f"--set={setting}" for setting in TINY)]
+    codes = []
+    for _ in range(6):
+        with Running(sys.executable, "-c", script, *words, "--out", tmp_path / "killed") as run:
+            codes.append(run.wait())
+    assert codes == [-signal.SIGKILL] * 5 + [0]
+    with Running(
+        sys.executable, "-c", script.replace("step == 2", "False"), *words, "--out", tmp_path / "whole"
+    ) as run:
+        assert run.wait() == 0
+    killed, whole = ((tmp_path / name / "policy/weights.safetensors").read_bytes() for name in ("killed", "whole"))
+    assert killed == whole
+
+
+def test_the_papers_choices_train_and_tune_the_tactile_encoder_but_not_its_norms(task, episodes, tmp_path):
+    settings = load_settings("small", TO_THE_LETTER, TINY[:2], 2)
+    network = load_network(train(task, episodes, tmp_path, "rate", settings).policy)
+    static = weights(next(tmp_path.glob("stages/static-*")))
+    assert not torch.equal(network.tactile.fc.weight, static["encoder.fc.weight"])
+    assert torch.equal(network.tactile.backbone.bn1.running_mean, static["encoder.backbone.bn1.running_mean"])
+    assert not network.normaliser.relative.any()
+
+
+def test_validation_holds_out_whole_episodes_and_windows_stay_inside_theirs(task, episodes, tmp_path):
+    data = Dataset(task, find_episodes(episodes), tiny_settings(), tmp_path, torch.device("cpu"))
+    assert len(data.validation) == 14
+    assert not set(data.first[data.training]) & set(data.first[data.validation])
+    steps, valid = data.shifted(np.array([15, 26]), [-4, 0, 4])
+    assert steps.tolist() == [[14, 15, 19], [22, 26, 27]]
+    assert valid.tolist() == [[False, True, True], [True, True, False]]
+
+
+def test_new_data_is_never_served_old_stages(task, tmp_path):
+    for seed in (0, 1):
+        train(task, write_episodes(tmp_path / "data", task, seed=seed), tmp_path / "run", "vision", tiny_settings())
+    assert len(list(tmp_path.glob("run/stages/act-*"))) == 2
+
+
+def test_unfit_data_is_refused(task, episodes, tmp_path):
+    with pytest.raises(RateError, match="rate_hz"):
+        train(task.model_copy(update={"rate_hz": 30}), episodes, tmp_path, "rate", tiny_settings())
+    with pytest.raises(RateError, match="two episodes"):
+        train(task, write_episodes(tmp_path / "one", task, count=1), tmp_path, "rate", tiny_settings())
+
+
+@pytest.mark.parametrize(
+    ("override", "cause"),
+    [
+        ("act.step=3", "did you mean 'steps'"),
+        ("act", "key=value"),
+        ("act.imagenet=true", "ResNet-18"),
+        ("seed=[", "YAML"),
+    ],
+)
+def test_a_wrong_setting_names_its_fault(override, cause):
+    with pytest.raises(RateError, match=cause):
+        load_settings("small", None, [override])
+
+
+def test_the_contact_pose_follows_the_patch():
+    depth = np.zeros((2, 5, 5))
+    depth[1, :, 4] = 1.0
+    nothing, (x, y, _, elongation, diagonal) = contact_pose(depth)
+    assert not nothing.any()
+    assert (x, y, diagonal) == pytest.approx((1, 0, 0), abs=0.02)
+    assert elongation < -0.4
+
+
+def test_a_random_shift_moves_each_image_by_at_most_its_limit():
+    images = torch.zeros(100, 2, 9, 9, 3, dtype=torch.uint8)
+    images[:, :, 4, 4] = torch.tensor([1, 2, 3], dtype=torch.uint8)
+    torch.manual_seed(0)
+    places = (random_shift(images, 1)[..., 2] == 3).nonzero()[:, 2:]
+    assert len(places) == 200
+    assert set(map(tuple, places.tolist())) == {(row, column) for row in (3, 4, 5) for column in (3, 4, 5)}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Creates or updates .venv from the pinned versions, and installs EGL if it is missing. Run it through `make`.
+# Creates or updates .venv from the pinned versions, and installs missing system libraries. Run it through `make`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
@@ -20,12 +20,14 @@ install_system() {
 "$python" -c 'import ensurepip' 2>/dev/null || install_system "Python's venv module" python3-venv
 "$python" -c 'import ctypes; ctypes.CDLL("libEGL.so.1")' 2>/dev/null ||
   install_system "EGL for the simulated cameras" libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0
+"$python" -c 'import ctypes; ctypes.CDLL("libusb-1.0.so.0")' 2>/dev/null ||
+  install_system "libusb for the RealSense library" libusb-1.0-0
 
 # A sourced ROS 2 brings rclpy, which needs the system's Python packages. The rclpy wheels must not be mixed with it.
 if [ -n "${ROS_DISTRO:-}" ]; then
-  flavour=$ROS_DISTRO extras=dev options=(--system-site-packages)
+  flavour=$ROS_DISTRO extras=dev,robot options=(--system-site-packages)
 else
-  flavour=wheels extras=dev,ros options=()
+  flavour=wheels extras=dev,robot,ros options=()
 fi
 wanted="$flavour $(cat pyproject.toml constraints.txt | sha256sum)"
 installed=$(cat .venv/installed 2>/dev/null || true)

@@ -18,6 +18,7 @@ ARGUMENTS = {
     "robot_ip": Argument("", "The xArm's address. Empty starts the simulated cell."),
     "rig": Argument("", "A rig file."),
     "policy": Argument("bundled", "A policy folder, `bundled`, or in simulation `expert`."),
+    "allow_sim_policy": Argument("false", "Run a policy trained in simulation on a real rig.", ("true", "false")),
     "teleop": Argument("none", "The operator's input device.", ("none",)),
     "record": Argument("false", "A folder for one bag an episode; `true` is ./bags."),
     "rviz": Argument("auto", "`auto` opens rviz if it and a display exist.", ("auto", "true", "false")),

@@ -23,7 +23,7 @@ def find_task(name: str) -> Path:
     return path
 
 
-def find_policy(name: str, task: Task) -> Path | None:
+def find_policy(name: str, task: Task, *, allow_simulated: bool = True) -> Path | None:
     """The folder of a sound policy that fits `task`, or `None` for the simulator's expert."""
     if name == EXPERT:
         return None
@@ -33,7 +33,7 @@ def find_policy(name: str, task: Task) -> Path | None:
             f"No policy is bundled for the task {task.name}.",
             "Train one with `rate train TASK EPISODES --out RUN`, and give RUN/policy as the policy.",
         )
-    check_policy(folder, task)
+    check_policy(folder, task, allow_simulated=allow_simulated)
     return folder
 
 

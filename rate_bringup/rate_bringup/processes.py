@@ -1,4 +1,4 @@
-"""What a stack consists of. `ros2 launch` imports this with the system's Python, so it uses the standard library alone."""
+"""What a stack consists of. Like `arguments`, it uses the standard library alone."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -8,7 +8,7 @@ Parameters = dict[str, str | int | bool]
 
 @dataclass(frozen=True)
 class Process:
-    """A process of nodes: `python -m module`, which colcon installs as the executable `name` of the module's package."""
+    """`python -m module`, which colcon installs as the executable `name` of the module's package."""
 
     name: str
     module: str
@@ -30,7 +30,7 @@ class Process:
 
 @dataclass(frozen=True)
 class Stack:
-    """What to start. When any of `processes` ends, the rest are stopped; closing rviz stops nothing."""
+    """What to start. When any of `processes` ends, the rest are stopped, the arm first. Closing rviz stops nothing."""
 
     processes: list[Process]
     environment: dict[str, str]

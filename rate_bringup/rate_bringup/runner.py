@@ -69,16 +69,18 @@ def _start(command: list[str], variables: Mapping[str, str]) -> subprocess.Popen
 
 
 def _stop(children: Mapping[str, subprocess.Popen]) -> None:
-    for child in children.values():
-        child.terminate()
-    deadline = time.monotonic() + _GRACE_S
-    for name, child in children.items():
-        try:
-            child.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            say(f"The {name} process did not stop within {_GRACE_S:.0f} s, so it is being killed.")
-            child.kill()
-            child.wait()
+    """The first child has the arm, if there is one, and it comes to rest while its sensors still run."""
+    named = list(children.items())
+    for group in (named[:1], named[1:]):
+        for _, child in group:
+            child.terminate()
+        for name, child in group:
+            try:
+                child.wait(_GRACE_S)
+            except subprocess.TimeoutExpired:
+                say(f"The {name} process did not stop within {_GRACE_S:.0f} s, so it is being killed.")
+                child.kill()
+                child.wait()
 
 
 @contextmanager

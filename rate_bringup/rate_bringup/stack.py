@@ -12,49 +12,77 @@ from rate_bringup.processes import Parameters, Process, Stack
 from rate_core.errors import RateError, exit_on_bad_input
 from rate_core.rig import Rig, load_rig
 from rate_core.ros.environment import discovery_variables
-from rate_core.task import load_task
+from rate_core.task import Task, load_task
+from rate_robot.xarm_link import check_address
 from rate_sim.requirements import DEVICES, EXPERT, check_simulable
+
+_SIMULATION_ONLY = ("episodes", "seed", "trial_log")
 
 
 def describe_stack(task_name: str, words: Sequence[str]) -> Stack:
     """List the processes for `name:=value` words. Every input is checked, so that nothing starts if one is wrong."""
     arguments = _parse(words)
-    if arguments["robot_ip"]:
-        raise RateError("robot_ip is set, but this release has no drivers for real devices.", "Leave it out.")
     task_file = find_task(task_name)
     task = load_task(task_file)
     rig_file = user_path(arguments["rig"]) if arguments["rig"] else None
     rig = load_rig(rig_file, task)
     folder = {"false": "", "true": "bags"}.get(arguments["record"].lower(), arguments["record"])
     nodes = _choose_nodes(arguments["nodes"], recording=bool(folder))
-    devices = [name for name in DEVICES if name in nodes]
-    policy = find_policy(arguments["policy"], task) if "policy" in nodes else None
-    if "policy" in nodes and policy is None and "arm" not in nodes:
-        raise RateError(f"The {EXPERT} needs the simulated arm.", "Add `arm` to nodes, or give a policy folder.")
+    simulated = not arguments["robot_ip"] and not nodes.isdisjoint(DEVICES)
+    if not simulated and (strays := [name for name in _SIMULATION_ONLY if arguments[name] != ARGUMENTS[name].default]):
+        raise RateError(f"{', '.join(strays)} can be set only for the simulated cell.", "Leave it out.")
+    if arguments["robot_ip"] and arguments["sim_time"] == "true":
+        raise RateError("A real rig cannot run on a simulated clock.", "Leave out sim_time or robot_ip.")
 
     common: Parameters = {"task": str(task_file), "rig": str(rig_file or "")}
-    timed = common | {"use_sim_time": bool(devices) or arguments["sim_time"] == "true"}
-    processes = []
-    if policy is not None:
-        processes.append(Process("policy", "rate_policy.policy_node", timed | {"policy": str(policy)}))
+    timed = common | {"use_sim_time": simulated or arguments["sim_time"] == "true"}
+    processes = _real_devices(task, rig, nodes, arguments["robot_ip"], common) if arguments["robot_ip"] else []
+    if "policy" in nodes:
+        allowed = arguments["allow_sim_policy"] == "true"
+        policy = find_policy(arguments["policy"], task, allow_simulated=allowed or bool(timed["use_sim_time"]))
+        if policy is not None:
+            chosen: Parameters = {"policy": str(policy), "allow_sim_policy": allowed}
+            processes.append(Process("policy", "rate_policy.policy_node", timed | chosen))
+        elif not simulated:
+            raise RateError(f"The {EXPERT} exists only in simulation.", "Give a policy folder.")
     if "recorder" in nodes:
         place = user_path(folder or "bags")
         processes.append(Process("recorder", "rate_data.recorder_node", timed | {"folder": str(place)}))
-    if devices:
+    if simulated:
         check_simulable(task)
-        repeats = {"arm", "policy"} <= nodes
-        cell: Parameters = {
-            "devices": ",".join(devices),
-            "awaited": " ".join(process.name for process in processes if repeats),
-            "policy": arguments["policy"] if repeats else "",
-            "episodes": _count(arguments, "episodes"),
-            "seed": _count(arguments, "seed"),
-            "trial_log": arguments["trial_log"] and str(_new_file(arguments["trial_log"])),
-        }
-        processes.append(Process("cell", "rate_sim.cell_node", common | cell))
+        processes.insert(0, Process("cell", "rate_sim.cell_node", common | _cell(arguments, nodes, processes)))
     if "monitor" in nodes:
         processes.append(Process("monitor", "rate_policy.monitor_node", timed))
     return Stack(processes, discovery_variables(arguments["network"]), _rviz_command(arguments["rviz"], rig, nodes))
+
+
+def _real_devices(task: Task, rig: Rig, nodes: set[str], ip: str, common: Parameters) -> list[Process]:
+    check_address(ip)
+    processes = []
+    if "arm" in nodes:
+        task.require_xarm()
+        processes.append(Process("arm", "rate_robot.arm_node", common | {"robot_ip": ip}))
+    if "camera" in nodes:
+        rig.cameras_for(task)
+        processes.append(Process("camera", "rate_perception.camera_node", common))
+    if "tactile" in nodes:
+        rig.pads_for(task)
+        processes.append(Process("tactile", "rate_perception.tactile_node", common))
+    return processes
+
+
+def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Process]) -> Parameters:
+    repeats = {"arm", "tactile", "policy"} <= nodes
+    if arguments["policy"] == EXPERT and not repeats:
+        raise RateError(f"The {EXPERT} needs the arm, tactile and policy nodes.", "Add them to `nodes`.")
+    return {
+        "devices": ",".join(name for name in DEVICES if name in nodes),
+        "awaited": " ".join(process.name for process in others if repeats),
+        "policy": arguments["policy"] if repeats else "",
+        "episodes": _count(arguments, "episodes"),
+        "seed": _count(arguments, "seed"),
+        "trial_log": arguments["trial_log"] and str(_new_file(arguments["trial_log"])),
+    }
 
 
 def _parse(words: Sequence[str]) -> dict[str, str]:

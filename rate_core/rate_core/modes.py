@@ -6,5 +6,6 @@ from enum import Enum
 class Mode(Enum):
     IDLE = "idle"
     POLICY = "policy"
+    TELEOP = "teleop"
     HOMING = "homing"
     FAULT = "fault"

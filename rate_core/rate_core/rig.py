@@ -1,9 +1,9 @@
-"""The rig file: what differs from one lab's set-up to another's."""
+"""The rig file: what differs from one lab's set-up to another's. `docs/files.md` explains each key."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationInfo
 
 from rate_core import topics
 from rate_core.errors import RateError
@@ -11,39 +11,134 @@ from rate_core.schema import Schema, check_version, read_yaml, validate
 from rate_core.task import Task
 
 RIG_VERSION = 1
+
+
+def _check_range(span: tuple[float, float]) -> tuple[float, float]:
+    if not -1.5 <= span[0] < span[1] <= 1.5:
+        raise ValueError("give [lowest, highest] in metres, within 1.5 m of the base")
+    return span
+
+
+def _check_scale(scale: float) -> float:
+    if not scale:
+        raise ValueError("zero would hide every touch from the guards")
+    return scale
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or Path()) / path.expanduser()
+
+
 TopicName = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$", max_length=200)]
+Range = Annotated[tuple[float, float], AfterValidator(_check_range)]
+Scale = Annotated[float, AfterValidator(_check_scale)]
+RelativePath = Annotated[Path, AfterValidator(_beside_file)]
+
+
+class Workspace(Schema):
+    """The box that the tool point stays in, in metres in `link_base`."""
+
+    x: Range = (0.2, 0.7)
+    y: Range = (-0.5, 0.5)
+    z: Range = (0.0, 0.6)
 
 
 class Limits(Schema):
     """What the arm node enforces. The upper bounds are the xArm 7's own."""
 
-    joint_speed: float = Field(1.0, gt=0, le=3.14)  # rad/s
-    joint_acceleration: float = Field(10.0, gt=0, le=20.0)  # rad/s²
-    joint_jerk: float = Field(500.0, gt=0)  # rad/s³
-    depth_mm: float = Field(1.5, gt=0)  # a pad pressed or sheared further is a fault
-    shear_mm: float = Field(1.5, gt=0)
+    joint_speed: float = Field(default=1.0, gt=0, le=3.14)  # rad/s
+    joint_acceleration: float = Field(default=10.0, ge=1, le=20.0)  # rad/s²; less could not stop in time
+    joint_jerk: float = Field(default=500.0, ge=20, le=10000)  # rad/s³
+    tool_speed: float = Field(default=0.25, gt=0, le=1.0)  # m/s
+    gripper_speed: float = Field(default=0.3, gt=0, le=1.5)  # rad/s; 0.3 closes about 30 mm/s
+    workspace: Workspace = Workspace()
+    depth_mm: PositiveFloat = 1.5  # a pad pressed or sheared further is a fault
+    shear_mm: PositiveFloat = 1.5
+    repeats_are_stale: bool = True
+
+
+class ArmSettings(Schema):
+    """What the xArm's controller is told."""
+
+    payload_kg: float = Field(default=0.97, ge=0, le=3.5)  # the gripper and two medium fingertips
+    payload_centre_mm: tuple[float, float, float] = (0.0, 0.0, 60.0)  # from the flange
+    collision_sensitivity: int = Field(default=3, ge=1, le=5)
+    port: int = Field(default=502, ge=1, le=65535)
+
+
+class CameraSettings(Schema):
+    """A RealSense."""
+
+    serial: str = Field(min_length=1)
+    width: PositiveInt = 640
+    height: PositiveInt = 480
+    fps: PositiveInt = 30
+    exposure: PositiveFloat | None = None  # in the camera's own units; `None` is automatic
+    recording: RelativePath | None = None  # played in a loop in place of the camera
+
+
+class PadSettings(Schema):
+    """A Daimon fingertip. Shear is swapped, then scaled; the flips then mirror the images and the shear alike."""
+
+    serial: str = Field(min_length=1)
+    python: RelativePath  # an interpreter that can import the SDK
+    sdk: RelativePath | None = None  # the folder that holds `dmrobotics`, if that interpreter does not have it
+    backend: Literal["cpu", "cuda"] = "cpu"
+    fps: int = Field(default=30, ge=10, le=120)
+    depth_scale: Scale = 1.0  # millimetres for each of the SDK's units; negative if pressing reads negative
+    shear_scale: tuple[Scale, Scale] = (1.0, 1.0)
+    swap_shear: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
 
 
 class Rig(Schema):
-    """One rig. `docs/files.md` explains each key."""
+    """One rig."""
 
     version: Literal[1]
-    topics: dict[str, TopicName] = {}  # default name to the name on this rig
+    arm: ArmSettings = ArmSettings()
+    cameras: dict[str, CameraSettings] = Field(default_factory=dict)
+    tactile: dict[str, PadSettings] = Field(default_factory=dict)
+    topics: dict[str, TopicName] = Field(default_factory=dict)  # default name to the name on this rig
     limits: Limits = Limits()
 
     def topic(self, default: str) -> str:
         """The name on this rig of the topic called `default`."""
         return self.topics.get(default, default)
 
+    def cameras_for(self, task: Task) -> dict[str, CameraSettings]:
+        """The settings of each of the task's cameras."""
+        return _select(self.cameras, task.cameras, "cameras")
+
+    def pads_for(self, task: Task) -> dict[str, PadSettings]:
+        """The settings of each of the task's fingertips."""
+        return _select(self.tactile, task.tactile, "tactile")
+
+
+Device = TypeVar("Device", CameraSettings, PadSettings)
+
+
+def _select(devices: dict[str, Device], names: tuple[str, ...], key: str) -> dict[str, Device]:
+    if missing := [name for name in names if name not in devices]:
+        raise RateError(
+            f"The task needs {key}: {', '.join(missing)}, and no rig file describes that.",
+            "Give a rig file with rig:=FILE; `rate doctor --write-rig FILE` writes a first one.",
+        )
+    if len({devices[name].serial for name in names}) < len(names):
+        raise RateError(f"Two of the rig file's {key} have the same serial.", "Give each its own.")
+    return {name: devices[name] for name in names}
+
 
 def load_rig(path: Path | None, task: Task) -> Rig:
-    """Read a rig file, or give the default rig for `None`."""
+    """Read a rig file, or give the default rig for `None`. Paths in it count from its own folder."""
     if path is None:
         return Rig(version=1)
     values, source = read_yaml(path, "rig file"), f"The rig file {path}"
     check_version(values.get("version"), RIG_VERSION, source)
-    rig = validate(Rig, values, source, "Correct those keys; docs/files.md lists them all.")
-    known = topics.message_types(task)
+    rig = validate(Rig, values, source, "Correct those keys; docs/files.md lists them all.", path.absolute().parent)
+    # A rig may have sensors that this task does not use.
+    sensors = {"cameras": (*task.cameras, *rig.cameras), "tactile": (*task.tactile, *rig.tactile)}
+    known = topics.message_types(task.model_copy(update=sensors))
     if strays := [name for name in rig.topics if name not in known]:
         raise RateError(f"{source} renames unknown topics: {', '.join(strays)}.", f"The topics are {', '.join(known)}.")
     names = [rig.topic(name) for name in known]

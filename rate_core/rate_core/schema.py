@@ -1,6 +1,7 @@
 """Strict, immutable settings, and the YAML files that users write them in."""
 
 import difflib
+import re
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,10 +37,13 @@ class Schema(pydantic.BaseModel):
 SchemaT = TypeVar("SchemaT", bound=Schema)
 
 
-def validate(schema: type[SchemaT], values: Any, source: str, cure: str) -> SchemaT:
-    """Build `schema` from `values`, or raise one error that lists every problem in `source`."""
+def validate(schema: type[SchemaT], values: Any, source: str, cure: str, folder: Path | None = None) -> SchemaT:
+    """Build `schema` from `values`, or raise one error that lists every problem in `source`.
+
+    Relative paths count from `folder`.
+    """
     try:
-        return schema.model_validate(values)
+        return schema.model_validate(values, context=folder)
     except pydantic.ValidationError as error:
         problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
         raise RateError(f"{source} is not valid:{problems}", cure) from None
@@ -69,6 +73,11 @@ class _StrictLoader(yaml.SafeLoader):
         self.depth -= 1
         return node
 
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
+        # YAML 1.1 would read a serial such as 012345 as octal. Settings that want a number convert the text.
+        text = self.construct_scalar(node)
+        return int(text) if re.fullmatch(r"-?(0|[1-9]\d*)", text) else text
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)
         seen = set()
@@ -77,6 +86,9 @@ class _StrictLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=f"the key '{key.value}' appears twice", problem_mark=key.start_mark)
             seen.add(key.value)
         return mapping
+
+
+_StrictLoader.add_constructor("tag:yaml.org,2002:int", _StrictLoader.construct_yaml_int)
 
 
 def parse_yaml(text: str | bytes, source: str) -> Any:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, model_validator
 
 from rate_core import xarm
+from rate_core.errors import RateError
 from rate_core.schema import Schema, check_version, read_yaml, validate
 
 TASK_VERSION = 1
@@ -69,6 +70,13 @@ class Task(Schema):
     def gripper_mask(self) -> list[bool]:
         """For each joint, whether it belongs to the gripper."""
         return [name in self.gripper_joints for name in self.joints]
+
+    def require_xarm(self) -> None:
+        """Raise `RateError` unless the task's joints are the xArm's, in their usual order."""
+        if self.joints != xarm.JOINTS:
+            raise RateError(
+                f"The task {self.name} is not for the xArm 7.", f"Its joints must be {', '.join(xarm.JOINTS)}."
+            )
 
     def differences(self, other: "Task") -> list[str]:
         """Each way in which data or a policy made for `other` does not fit this task, in words."""

@@ -4,6 +4,7 @@ from rate_core.task import Task
 
 JOINT_STATES = "/joint_states"
 COMMAND = "/rate/command"
+TELEOP_COMMAND = "/rate/teleop/command"
 MODE = "/rate/mode"
 ALERT = "/rate/alert"
 PANEL = "/rate/panel"
@@ -15,6 +16,8 @@ START = "/rate/start"
 STOP = "/rate/stop"
 HOME = "/rate/home"
 RESET = "/rate/reset"
+OPEN = "/rate/open"
+ZERO = "/rate/zero"
 RECORD_START = "/rate/record/start"
 RECORD_KEEP = "/rate/record/keep"
 RECORD_DISCARD = "/rate/record/discard"
@@ -57,7 +60,7 @@ def message_types(task: Task) -> dict[str, str]:
         **dict.fromkeys(images, "sensor_msgs/msg/Image"),
         **dict.fromkeys(map(camera_info, task.cameras), "sensor_msgs/msg/CameraInfo"),
         JOINT_STATES: "sensor_msgs/msg/JointState",
-        COMMAND: "trajectory_msgs/msg/JointTrajectory",
+        **dict.fromkeys((COMMAND, TELEOP_COMMAND), "trajectory_msgs/msg/JointTrajectory"),
         MODE: "std_msgs/msg/String",
         ALERT: "std_msgs/msg/Float32",
         MARKERS: "visualization_msgs/msg/MarkerArray",

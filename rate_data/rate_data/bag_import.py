@@ -41,7 +41,7 @@ def import_bags(task: Task, rig: Rig, sources: Sequence[Path], out: Path) -> lis
     if all(result.status == "failed" for result in results):
         raise RateError(
             "Nothing could be imported:" + "".join(f"\n  {result.source}: {result.note}" for result in results),
-            "Give rosbag2 folders, or the folder that holds them. If topics have other names, give a rig file with --rig.",
+            "Give rosbag2 folders, or a folder of them. If topics have other names, give a rig file with --rig.",
         )
     return results
 

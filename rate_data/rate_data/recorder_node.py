@@ -43,6 +43,7 @@ class RecorderNode(RateNode):
         return OK, "ready" if self._take is None else f"recording {self._take.path.name}"
 
     def close(self) -> None:
+        super().close()
         if self._take is not None:
             self._take.close()
             self.get_logger().info(f"The take in progress is in {self._take.path}.")

@@ -8,25 +8,35 @@ from sensor_msgs.msg import CameraInfo, Image
 from rate_core import topics
 from rate_core.devices import Camera
 from rate_core.ros.convert import array_to_image
-from rate_core.ros.node import RateNode
+from rate_core.ros.process import run_node
+from rate_perception.realsense import open_cameras
+from rate_perception.sensor_node import SensorNode
 
 
-class CameraNode(RateNode):
-    """Each camera's image and `camera_info`."""
+class CameraNode(SensorNode):
+    """Each camera's image and `camera_info`. Without `cameras` it streams the rig's RealSenses."""
 
-    def __init__(self, cameras: Mapping[str, Camera]) -> None:
+    def __init__(self, cameras: Mapping[str, Camera] | None = None) -> None:
         super().__init__("camera")
-        self._cameras = cameras
-        self._images = {name: self.advertise(Image, topics.camera_image(name)) for name in cameras}
-        self._infos = {name: self.advertise(CameraInfo, topics.camera_info(name)) for name in cameras}
+        self._cameras = cameras or open_cameras(self.rig.cameras_for(self.task))
+        self._images = {name: self.advertise(Image, topics.camera_image(name)) for name in self._cameras}
+        self._infos = {name: self.advertise(CameraInfo, topics.camera_info(name)) for name in self._cameras}
+        if cameras is None:
+            self.stream(self._cameras)
 
-    def capture(self, stamp_ns: int) -> None:
-        """Read every camera and publish what it saw."""
-        for name, camera in self._cameras.items():
-            image = array_to_image(camera.read(), stamp_ns, f"{name}_camera_color_optical_frame")
-            self._images[name].publish(image)
-            info = CameraInfo(header=image.header, height=image.height, width=image.width, distortion_model="plumb_bob")
-            info.d = [0.0] * 5
-            info.k, info.r = camera.intrinsics.ravel(), np.eye(3).ravel()
-            info.p = (camera.intrinsics @ np.eye(3, 4)).ravel()
-            self._infos[name].publish(info)
+    def capture(self, name: str) -> None:
+        stamp_ns, picture = self._cameras[name].read()
+        image = array_to_image(picture.pixels, stamp_ns, f"{name}_camera_color_optical_frame")
+        self._images[name].publish(image)
+        info = CameraInfo(header=image.header, height=image.height, width=image.width, distortion_model="plumb_bob")
+        info.d, info.k, info.r = list(picture.distortion), picture.intrinsics.ravel(), np.eye(3).ravel()
+        info.p = (picture.intrinsics @ np.eye(3, 4)).ravel()
+        self._infos[name].publish(info)
+
+
+def main() -> None:
+    run_node(CameraNode)
+
+
+if __name__ == "__main__":
+    main()

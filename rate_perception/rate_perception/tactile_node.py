@@ -1,31 +1,73 @@
 """Publishes fingertips."""
 
+import math
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, JointState
 
-from rate_core import topics
+from rate_core import messages, topics, xarm
 from rate_core.devices import TactileSensor
 from rate_core.observation import Touch
 from rate_core.ros.convert import array_to_image
-from rate_core.ros.node import RateNode
+from rate_core.ros.process import run_node
+from rate_perception.daimon import DaimonSensor
 from rate_perception.gelsight import render
+from rate_perception.sensor_node import SensorNode
+
+_OPEN_RAD = 0.05  # within 5 mm of fully open
+_JOINTS_FRESH_S = 1.0
 
 
-class TactileNode(RateNode):
-    """Each pad's depth, shear and GelSight-style image."""
+class TactileNode(SensorNode):
+    """Each pad's depth, shear and GelSight-style image. Without `pads` it streams the rig's Daimons."""
 
-    def __init__(self, pads: Mapping[str, TactileSensor]) -> None:
+    def __init__(self, pads: Mapping[str, TactileSensor] | None = None) -> None:
         super().__init__("tactile")
-        self._pads = pads
         names = (topics.tactile_depth, topics.tactile_shear, topics.tactile_image)
-        self._outputs = {pad: [self.advertise(Image, name(pad)) for name in names] for pad in pads}
+        self._outputs = {pad: [self.advertise(Image, name(pad)) for name in names] for pad in self.task.tactile}
+        self._pads = pads or self._connect_daimons()
+        if pads is None:
+            self.stream(self._pads)
 
-    def capture(self, stamp_ns: int) -> dict[str, Touch]:
-        """Read every pad, publish what it felt, and return that."""
-        felt = {name: pad.read() for name, pad in self._pads.items()}
-        for name, touch in felt.items():
-            fields = touch.depth, touch.shear, render(touch, self.task.rendering)
-            for publisher, pixels in zip(self._outputs[name], fields, strict=True):
-                publisher.publish(array_to_image(pixels, stamp_ns, f"{name}_pad"))
-        return felt
+    def capture(self, name: str) -> Touch:
+        stamp_ns, touch = self._pads[name].read()
+        depth, shear, image = self._outputs[name]
+        # The guards' images go first, and do not wait for the rendering.
+        depth.publish(array_to_image(touch.depth, stamp_ns, f"{name}_pad"))
+        shear.publish(array_to_image(touch.shear, stamp_ns, f"{name}_pad"))
+        image.publish(array_to_image(render(touch, self.task.rendering), stamp_ns, f"{name}_pad"))
+        return touch
+
+    def _connect_daimons(self) -> Mapping[str, TactileSensor]:
+        self._gripper = messages.JointReader([xarm.GRIPPER_JOINT])
+        self._seen_open_at = -math.inf
+        self.listen(JointState, topics.JOINT_STATES, self._on_joints, depth=1)
+        self.serve(topics.ZERO, self._zero)
+        settings = self.rig.pads_for(self.task)
+        self._daimons = {name: DaimonSensor(pad, self._gripper_is_open) for name, pad in settings.items()}
+        return self._daimons
+
+    def _on_joints(self, message: JointState) -> None:
+        with suppress(ValueError):
+            if (reading := self._gripper.read(message)) is not None:
+                self._seen_open_at = time.monotonic() if reading[1][0] < _OPEN_RAD else -math.inf
+
+    def _gripper_is_open(self) -> bool:
+        return time.monotonic() - self._seen_open_at < _JOINTS_FRESH_S
+
+    def _zero(self) -> str:
+        if not self._gripper_is_open():
+            raise ValueError(f"the gripper is not open; call {topics.OPEN} first")
+        for daimon in self._daimons.values():
+            daimon.zero()
+        return "zeroing"
+
+
+def main() -> None:
+    run_node(TactileNode)
+
+
+if __name__ == "__main__":
+    main()

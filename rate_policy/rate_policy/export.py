@@ -14,7 +14,7 @@ _OPSET = 17
 
 
 def save_policy(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
-    """Write a new policy folder: the weights, and the graphs that the controller runs. It moves `network` to the CPU."""
+    """Write a new policy folder: the weights, and the graphs that the controller runs. `network` ends on the CPU."""
     network.cpu().eval()
     task, config, parts = manifest.task, manifest.network, manifest.parts
     inputs = {

@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field
+
 from rate_core import RateError
 from rate_core.schema import Schema, check_version, validate
 from rate_core.task import Task
@@ -29,7 +31,9 @@ class Manifest(Schema):
     parts: Parts
     aggregation: Aggregation
     training: dict[str, Any]  # settings and validation figures, for the record
-    sha256: dict[str, str] = {}  # of each file, and under `description` of the keys that the files were built from
+    sha256: dict[str, str] = Field(
+        default_factory=dict
+    )  # of each file, and under `description` of the keys that the files were built from
 
     @property
     def files(self) -> list[str]:
@@ -71,13 +75,18 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def check_policy(folder: Path, task: Task) -> Manifest:
+def check_policy(folder: Path, task: Task, *, allow_simulated: bool = True) -> Manifest:
     """The manifest of a sound policy that was made for the sensors, joints and rate of `task`."""
     manifest = read_manifest(folder)
     if differences := task.differences(manifest.task):
         raise RateError(
             f"The policy {folder} was made for other sensors, joints or timing. It has\n  " + "\n  ".join(differences),
             "Use the task file that it was trained with, or train a policy for this one.",
+        )
+    if manifest.simulated and not allow_simulated:
+        raise RateError(
+            f"The policy {folder} was trained in simulation, and this rig is real.",
+            "Give a policy trained on this rig's demonstrations, or accept the risk with allow_sim_policy:=true.",
         )
     return manifest
 

@@ -1,7 +1,6 @@
 """Runs a policy on live topics."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,8 @@ class PolicyNode(RateNode):
     def __init__(self) -> None:
         super().__init__("policy")
         folder = Path(self.setting("policy", "", "The policy folder."))
-        check_policy(folder, self.task)
+        allowed = self.setting("allow_sim_policy", False, "Run a policy trained in simulation on a real rig.")
+        check_policy(folder, self.task, allow_simulated=allowed or self.get_parameter("use_sim_time").value)
         self._controller = Controller.load(folder)
         self._commands = self.advertise(JointTrajectory, topics.COMMAND)
         self._alerts = self.advertise(Float32, topics.ALERT) if self._controller.manifest.parts.alert else None
@@ -41,15 +41,14 @@ class PolicyNode(RateNode):
         self._changed = threading.Condition()  # guards what follows
         self._sampler = Sampler(topics.observed(self.task), self.task.period_ns, _BUFFERED)
         self._sampled_ns = -1
-        self._running = self._entered = self._closing = False
+        self._running = self._entered = False
 
         for topic in topics.observed(self.task):
             if topic != topics.JOINT_STATES:
                 self.listen(Image, topic, partial(self._on_image, topic))
         self.listen(JointState, topics.JOINT_STATES, self._on_joints)
         self.listen(String, topics.MODE, self._on_mode)
-        self._worker = ThreadPoolExecutor(1).submit(self._work)
-        self.every(0.1, self._check_worker)
+        self.work(self._work)
 
     def status(self) -> tuple[bytes, str]:
         if self._problem:
@@ -60,16 +59,6 @@ class PolicyNode(RateNode):
 
     def progress_ns(self) -> int:
         return max(self._sampled_ns, 0)
-
-    def close(self) -> None:
-        with self._changed:
-            self._closing = True
-            self._changed.notify()
-        self._worker.exception()
-
-    def _check_worker(self) -> None:
-        if self._worker.done():
-            self._worker.result()  # a failure there ends the process
 
     def _on_image(self, topic: str, message: Image) -> None:
         self._file(topic, messages.nanoseconds(message.header.stamp), message)
@@ -95,12 +84,11 @@ class PolicyNode(RateNode):
             self._changed.notify()
 
     def _work(self) -> None:
-        while True:
+        while not self.closing.is_set():
             with self._changed:
-                while not self._closing and (step_ns := self._due_step()) is None:
+                if (step_ns := self._due_step()) is None:
                     self._changed.wait(self._seconds_until_due())
-                if self._closing or step_ns is None:
-                    return
+                    continue
                 running, entered, self._entered = self._running, self._entered, False
                 try:
                     sample = self._sampler.sample(step_ns)

@@ -1,53 +1,73 @@
-"""Puts the supervisor on topics and services."""
+"""Puts the supervisor on topics and services, and runs it on the real arm."""
 
+import sys
+import threading
+import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 
-import numpy as np
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
-from rate_core import messages, topics, xarm
-from rate_core.devices import Arm
+from rate_core import RateError, messages, topics, xarm
+from rate_core.devices import DeviceError
 from rate_core.modes import Mode
 from rate_core.ros.convert import header
-from rate_core.ros.node import ERROR, OK, RateNode
+from rate_core.ros.environment import sole_arm
+from rate_core.ros.node import ERROR, OK, WARN, RateNode
+from rate_core.ros.process import NodeProcess, run_process
+from rate_core.trajectory import Trajectory
 from rate_robot.supervisor import Supervisor
+from rate_robot.xarm_driver import XArm
+
+SERVO_PERIOD_NS = 8_000_000
+_SHORTEST_GAP = 0.8  # of a period; after a late target the next is not hurried
 
 
 class ArmNode(RateNode):
-    """Whoever owns the arm calls `supervisor.servo` each servo period, and `capture` to publish.
+    """After `attach`, whoever owns the arm calls `supervisor.servo` each servo period, and `publish`.
 
     Attributes:
         command_stamp_ns: The stamp of the last command that the supervisor took.
     """
 
-    def __init__(self, arm: Arm, supervisor: Supervisor, clock: Callable[[], int]) -> None:
+    def __init__(self) -> None:
         super().__init__("arm")
-        self._arm, self._supervisor, self._read_clock = arm, supervisor, clock
         self.command_stamp_ns = 0
+        self._lock = threading.Lock()  # around the supervisor
         self._published_mode: Mode | None = None
+
+    def attach(self, supervisor: Supervisor, clock: Callable[[], int]) -> None:
+        """Open the topics and services."""
+        self._supervisor, self._read_clock = supervisor, clock
         self._states = self.advertise(JointState, topics.JOINT_STATES)
         self._modes = self.advertise(String, topics.MODE, latched=True)
-        self.listen(JointTrajectory, topics.COMMAND, self._on_command)
+        self.listen(JointTrajectory, topics.COMMAND, partial(self._on_command, supervisor.command))
+        self.listen(JointTrajectory, topics.TELEOP_COMMAND, partial(self._on_command, supervisor.teleoperate))
         for pad in self.task.tactile:
-            self.listen(Image, topics.tactile_depth(pad), partial(self._on_touch, pad, messages.DEPTH))
-            self.listen(Image, topics.tactile_shear(pad), partial(self._on_touch, pad, messages.SHEAR))
-        self.serve(topics.START, partial(self._request, lambda: supervisor.start(clock())))
-        self.serve(topics.HOME, partial(self._request, lambda: supervisor.go_home(clock())))
+            self.listen(Image, topics.tactile_depth(pad), partial(self._on_touch, pad, "depth"), depth=1)
+            self.listen(Image, topics.tactile_shear(pad), partial(self._on_touch, pad, "shear"), depth=1)
+        motions = {
+            topics.START: supervisor.start,
+            topics.HOME: supervisor.go_home,
+            topics.OPEN: supervisor.open_gripper,
+        }
+        for service, motion in motions.items():
+            self.serve(service, partial(self._request_motion, motion))
         self.serve(topics.STOP, partial(self._request, supervisor.stop))
         self.serve(topics.RESET, partial(self._request, supervisor.reset))
         self.publish_mode()
 
-    def now_ns(self) -> int:
-        return self._read_clock()
-
-    def capture(self, stamp_ns: int) -> None:
-        """Publish the measured positions, and the mode if it has changed."""
+    def publish(self) -> None:
+        """Publish the supervisor's last measurement, and the mode if it has changed."""
         self.publish_mode()
-        positions = self._arm.read().tolist()
-        self._states.publish(JointState(header=header(stamp_ns), name=list(xarm.JOINTS), position=positions))
+        if self._supervisor.measured is not None:
+            stamp_ns, positions = self._supervisor.measured
+            self._states.publish(
+                JointState(header=header(stamp_ns), name=list(xarm.JOINTS), position=positions.tolist())
+            )
 
     def publish_mode(self) -> None:
         """Publish the mode if it has changed."""
@@ -57,33 +77,75 @@ class ArmNode(RateNode):
             if self._supervisor.reason:
                 self.get_logger().warning(self.status()[1])
 
+    def stream(self) -> None:
+        """The real arm's servo loop. Once the node is closing, it brings the arm to rest and returns."""
+        period_s, due = SERVO_PERIOD_NS / 1e9, time.monotonic()
+        while not self.closing.is_set() or self._supervisor.engaged:
+            due = max(due + period_s, time.monotonic() + _SHORTEST_GAP * period_s)
+            with self._lock:
+                if self.closing.is_set():
+                    self._supervisor.stop()
+                self._supervisor.servo()
+                self.publish()
+            time.sleep(max(due - time.monotonic(), 1e-4))  # never zero, or a waiting request might never get the lock
+
     def status(self) -> tuple[bytes, str]:
         mode, reason = self._supervisor.mode, self._supervisor.reason
+        if mode is Mode.IDLE and not reason and (silence := self._supervisor.touch.silence()):
+            return WARN, f"idle, and cannot start: {silence}"
         return ERROR if mode is Mode.FAULT else OK, f"{mode.value}: {reason}" if reason else mode.value
 
-    def close(self) -> None:
-        self._request(self._supervisor.stop)
+    def _request_motion(self, motion: Callable[[], None]) -> str:
+        if self.count_publishers(self._modes.topic_name) > 1:
+            raise ValueError("another arm node is running in this ROS domain, and both would follow the same commands")
+        return self._request(motion)
 
     def _request(self, change: Callable[[], None]) -> str:
-        change()
-        self.publish_mode()
-        return self._supervisor.mode.value
+        with self._lock:
+            try:
+                change()
+            finally:
+                self.publish_mode()
+            return self._supervisor.mode.value
 
-    def _on_command(self, message: JointTrajectory) -> None:
+    def _on_command(self, take: Callable[[Trajectory], None], message: JointTrajectory) -> None:
         try:
-            trajectory = messages.message_to_trajectory(message, xarm.JOINTS, self.now_ns())
-            self._supervisor.command(trajectory, self.now_ns())
+            trajectory = messages.message_to_trajectory(message, xarm.JOINTS, self._read_clock())
+            with self._lock:
+                take(trajectory)
         except ValueError as reason:
             self.complain(f"Dropped a command: {reason}.")
         else:
             self.command_stamp_ns = trajectory.stamp_ns
 
-    def _on_touch(self, pad: str, encodings: tuple[str, ...], message: Image) -> None:
+    def _on_touch(self, pad: str, field: str, message: Image) -> None:
         try:
-            field = messages.image_to_array(message, encodings)
+            frame = messages.image_to_array(message, messages.DEPTH if field == "depth" else messages.SHEAR)
         except ValueError as reason:
-            self.complain(f"Dropped a frame from the {pad} pad: {reason}.")
-            field = np.full((1, 1, 2), np.nan, np.float32)  # the guard must still expect this pad
-        guard = self._supervisor.touch
-        feel = guard.feel_depth if encodings == messages.DEPTH else guard.feel_shear
-        feel(pad, messages.nanoseconds(message.header.stamp), field)
+            self.complain(f"Dropped a {field} image from the {pad} pad: {reason}.")
+            frame = None
+        self._supervisor.touch.feel(pad, field, messages.nanoseconds(message.header.stamp), frame)
+
+
+def _run_real_arm(process: NodeProcess) -> None:
+    sys.setswitchinterval(0.0005)  # the servo thread waits this long for the executor's, several times a period
+    process.hold(sole_arm())
+    node = ArmNode()
+    ip = node.setting("robot_ip", "", "The xArm's address.")
+    node.task.require_xarm()
+    try:
+        arm = process.hold(closing(XArm(ip, node.rig)))
+    except DeviceError as error:
+        raise RateError(f"Cannot connect: {error}.", "Check robot_ip, the cable and this machine's subnet.") from None
+    node.attach(Supervisor(arm, node.task, node.rig.limits, time.time_ns, SERVO_PERIOD_NS), time.time_ns)
+    process.add(node).work(node.stream)
+    node.get_logger().info(f"Connected to {ip}. The arm moves only after {topics.START}.")
+    process.spin()
+
+
+def main() -> None:
+    run_process(_run_real_arm)
+
+
+if __name__ == "__main__":
+    main()

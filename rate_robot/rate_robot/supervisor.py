@@ -1,130 +1,236 @@
-"""The arm's modes and guards. The arm node and simulated rollouts both move the arm through this alone."""
+"""The arm's modes and guards. The real arm and the simulated one both move through this alone."""
 
-from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
 from rate_core import xarm
-from rate_core.devices import Arm
+from rate_core.devices import Arm, DeviceError
 from rate_core.modes import Mode
 from rate_core.rig import Limits
 from rate_core.sampler import MAX_AGE_NS
+from rate_core.task import Task
 from rate_core.trajectory import Trajectory
-from rate_robot.follower import SERVO_PERIOD_NS, Follower
-from rate_robot.homing import homing_path
+from rate_robot.envelope import Envelope, locate
+from rate_robot.escape import Escape
+from rate_robot.follower import Follower
+from rate_robot.homing import homing_path, opening_path
+from rate_robot.intake import Intake
 from rate_robot.touch_guard import TouchGuard
 
 MAX_JUMP_RAD = 0.3
-_MAX_PENDING = 64
+_SLACK = 0.002  # a target this little outside the workspace is held at its edge, and is no fault
+_ARRIVED_RAD = 0.01
 
 
 class Supervisor:
-    """Decides what the arm follows. It never reads a clock: callers pass the time.
-
-    Requests that it refuses, and commands that it drops, raise `ValueError` with the reason.
+    """Decides what the arm follows. Requests that it refuses, and commands that it drops, raise `ValueError`.
 
     Attributes:
         mode: What the arm follows now.
         reason: Why it entered that mode, where nobody asked for it.
+        measured: The time and positions of the last reading, or `None` while the arm cannot be read.
         touch: Give it every depth and shear frame.
     """
 
     def __init__(
-        self,
-        arm: Arm,
-        limits: Limits,
-        home: np.ndarray | None,
-        period_ns: int = SERVO_PERIOD_NS,
-        latency_ns: int = 0,
+        self, arm: Arm, task: Task, limits: Limits, clock: Callable[[], int], period_ns: int, latency_ns: int = 0
     ) -> None:
         """`period_ns` is the time between calls of `servo`. A command waits until `latency_ns` after its stamp."""
-        self._arm = arm
-        self._limits = limits
-        self._home = home
-        self._period_ns = period_ns
-        self._latency_ns = latency_ns
-        self._pending: deque[Trajectory] = deque(maxlen=_MAX_PENDING)
-        self._newest_stamp_ns = 0  # of the commands taken since the last start
+        self._arm, self._task, self._limits, self._clock, self._period_ns = arm, task, limits, clock, period_ns
+        self._envelope = Envelope(limits.workspace)
+        self._commands, self._inputs = Intake(latency_ns), Intake(0)
+        self.mode, self.reason = Mode.IDLE, ""
         self._deadline_ns: int | None = None  # when the present motion ends unless it is renewed
+        self._escape: Escape | None = None  # there is one only in a contact fault
         self.power_on()
 
     def power_on(self) -> None:
-        """Begin idle at the measured pose, knowing nothing of the pads."""
-        self.touch = TouchGuard(self._limits)
-        self._follower = Follower(self._arm.read(), self._limits, self._period_ns)
+        """Begin idle, knowing nothing of the arm or the pads."""
+        self.touch = TouchGuard(self._task.tactile, self._limits, self._clock)
+        self.measured: tuple[int, np.ndarray] | None = None
+        self._follower: Follower | None = None  # there is one only while the arm is engaged
+        self._engaged_ns = 0
         self._enter(Mode.IDLE)
 
-    def start(self, now_ns: int) -> None:
-        """Follow commands from now on."""
-        self._refuse_in_fault()
-        if problem := self.touch.problem(now_ns):
-            raise ValueError(problem)
+    @property
+    def engaged(self) -> bool:
+        """Whether targets are being streamed to the arm."""
+        return self._follower is not None
+
+    def start(self) -> None:
+        """Follow the policy's commands from now on."""
         if self.mode is not Mode.POLICY:
+            self._engage()
             self._enter(Mode.POLICY)
-            self._newest_stamp_ns = 0
 
     def stop(self) -> None:
-        """Come to rest. A fault stays."""
-        if self.mode is not Mode.FAULT:
+        """Come to rest. A fault stays, and no longer lets the operator back out."""
+        if self.mode is Mode.FAULT:
+            self._enter(Mode.FAULT, self.reason)
+        else:
             self._enter(Mode.IDLE)
 
     def reset(self) -> None:
         """Clear a fault, leaving the arm idle."""
-        if self.mode is Mode.FAULT:
-            self._enter(Mode.IDLE)
+        if self.mode is not Mode.FAULT:
+            return
+        if self._follower is not None and not self._follower.at_rest:
+            raise ValueError("the arm is still moving")
+        with self._refusing_on_device_error():
+            if self.engaged:
+                self._release()
+            self._arm.recover()
+        self._enter(Mode.IDLE)
 
-    def go_home(self, now_ns: int) -> None:
-        """Retreat and go to the task's home pose."""
-        self._refuse_in_fault()
-        if self._home is None:
+    def go_home(self) -> None:
+        """Retreat, and go to the task's home pose."""
+        if self._task.home is None:
             raise ValueError("the task file has no home pose")
-        if self.touch.loaded:
+        if (self.touch.loaded or self.touch.overload()) and self.mode is not Mode.FAULT:
             raise ValueError("the pads are under load")
-        path = homing_path(self._follower.position, self._home, now_ns)
+        follower = self._engage()
+        self._travel(follower, homing_path(follower.position, np.array(self._task.home), self._limits, self._clock()))
+
+    def open_gripper(self) -> None:
+        """Open the gripper of an idle arm. This needs no touch, since the pads are zeroed only once it is open."""
+        if self.mode is not Mode.IDLE:
+            raise ValueError(f"the arm is in the {self.mode.value} mode, and not idle")
+        follower = self._engage(feeling=False)
+        self._travel(follower, opening_path(follower.position, self._limits, self._clock()))
+        self._feeling = False
+
+    def command(self, trajectory: Trajectory) -> None:
+        """Take the policy's command for `xarm.JOINTS`. Outside the policy mode it is ignored."""
+        if self.mode is Mode.POLICY:
+            self._commands.add(trajectory, self._clock())
+
+    def teleoperate(self, trajectory: Trajectory) -> None:
+        """Take the operator's command. It is ignored unless the arm is started or in a contact fault."""
+        if self.mode in (Mode.POLICY, Mode.TELEOP) or self._escape is not None:
+            self._inputs.add(trajectory, self._clock())
+
+    def measure(self) -> np.ndarray:
+        """Read the arm into `measured`."""
+        self.measured = None
+        self.measured = self._clock(), self._arm.read()
+        return self.measured[1]
+
+    def servo(self) -> None:
+        """Check the guards and send the arm its next target. Call it once each period."""
+        try:
+            positions = self.measure()
+            self._arm.check()
+            if (follower := self._follower) is not None:
+                self._guard_touch(follower)
+                self._steer(follower, positions, self._clock())
+                self._arm.servo(follower.step(self._clock()))
+                if follower.at_rest and self.mode in (Mode.IDLE, Mode.FAULT) and self._escape is None:
+                    self._release()
+        except DeviceError as error:
+            self._lose_arm(error)
+
+    def _guard_touch(self, follower: Follower) -> None:
+        if self._escape is not None:
+            if self.touch.silence() or self._escape.worsens(follower.position, self.touch.load):
+                self._inputs.clear()
+                follower.brake()
+        elif self._feeling and self.mode not in (Mode.IDLE, Mode.FAULT):
+            # Engaging can keep the node from its messages for a second; the pads were fresh just before.
+            settled = self._clock() - self._engaged_ns > MAX_AGE_NS
+            if overload := self.touch.overload():
+                self._enter_contact_fault(follower, overload)
+            elif settled and (silence := self.touch.silence()):
+                self._enter(Mode.FAULT, silence)
+
+    def _steer(self, follower: Follower, positions: np.ndarray, now_ns: int) -> None:
+        operator = self._inputs.due(now_ns)
+        if operator is not None and self.mode is Mode.POLICY:
+            self.mode, self.reason = Mode.TELEOP, ""  # without braking, so that taking over is smooth
+            self._commands.clear()
+        if (trajectory := operator or self._commands.due(now_ns)) is not None:
+            upcoming = min(int(np.searchsorted(trajectory.times_ns, now_ns)), len(trajectory.times_ns) - 1)
+            if self._admits(trajectory.positions[upcoming], follower, positions):
+                follower.follow(trajectory, now_ns)
+                self._deadline_ns = now_ns + MAX_AGE_NS
+        # Later points count too, as the arm comes to them.
+        if (goal := follower.goal(now_ns)) is not None:
+            self._admits(goal, follower, positions)
+        if self._deadline_ns is not None and now_ns > self._deadline_ns:
+            if self.mode is Mode.POLICY:
+                self._enter(Mode.IDLE, "the commands lapsed")
+            elif self.mode is Mode.HOMING:
+                arrived = goal is not None and np.abs(goal - follower.position).max() < _ARRIVED_RAD
+                self._enter(Mode.IDLE, "" if arrived else "the limits kept it from getting home")
+            else:
+                follower.brake()
+
+    def _admits(self, target: np.ndarray, follower: Follower, positions: np.ndarray) -> bool:
+        """Whether the arm may steer for `target`. If not, it brakes, and outside a fault enters one."""
+        jumps = np.abs(target - positions)[:7]
+        here, there = locate(follower.position), locate(target.clip(xarm.LOWER, xarm.UPPER))
+        try:
+            if jumps.max() > MAX_JUMP_RAD:
+                raise ValueError(f"a target is {jumps.max():.2f} rad from where {xarm.JOINTS[jumps.argmax()]} is")
+            if breach := self._envelope.breach(there[None], here, _SLACK):
+                raise ValueError(f"a target would take {breach}")
+            if self._escape is not None:
+                self._escape.request(follower.position, target, self.touch.load)
+        except ValueError as refusal:
+            follower.brake()
+            if self.mode is not Mode.FAULT:
+                self._enter(Mode.FAULT, str(refusal))
+            return False
+        return True
+
+    def _travel(self, follower: Follower, path: Trajectory) -> None:
         self._enter(Mode.HOMING)
-        self._follower.follow(path, now_ns)
+        follower.follow(path, path.stamp_ns)
         self._deadline_ns = int(path.times_ns[-1]) + MAX_AGE_NS
 
-    def command(self, trajectory: Trajectory, now_ns: int) -> None:
-        """Take a command for `xarm.JOINTS`. Outside the policy mode it is ignored."""
-        if self.mode is not Mode.POLICY:
-            return
-        age_ns = now_ns - trajectory.stamp_ns
-        if abs(age_ns) > MAX_AGE_NS:
-            raise ValueError(f"it is stamped {abs(age_ns) / 1e6:.0f} ms {'ago' if age_ns > 0 else 'ahead'}")
-        if trajectory.stamp_ns < self._newest_stamp_ns:
-            raise ValueError("a newer one came first")
-        if not np.isfinite(trajectory.positions).all():
-            raise ValueError("a position is not finite")
-        self._newest_stamp_ns = trajectory.stamp_ns
-        self._pending.append(trajectory)
-
-    def servo(self, now_ns: int) -> None:
-        """Check the guards and send the arm its next target. Call it once each period."""
-        if self.mode in (Mode.POLICY, Mode.HOMING) and (problem := self.touch.problem(now_ns)):
-            self._enter(Mode.FAULT, problem)
-        while self._pending and self._pending[0].stamp_ns + self._latency_ns <= now_ns:
-            self._apply(self._pending.popleft(), now_ns)
-        if self._deadline_ns is not None and now_ns > self._deadline_ns:
-            self._enter(Mode.IDLE, "the commands lapsed" if self.mode is Mode.POLICY else "")
-        self._arm.servo(self._follower.step(now_ns))
-
-    def _apply(self, trajectory: Trajectory, now_ns: int) -> None:
-        # Later points count too: the arm goes on to them if no newer command comes.
-        jumps = np.abs(np.diff(trajectory.positions, axis=0, prepend=self._arm.read()[None]))[:, :7].max(axis=0)
-        if jumps.max() > MAX_JUMP_RAD:
-            self._enter(Mode.FAULT, f"a command would make {xarm.JOINTS[jumps.argmax()]} jump {jumps.max():.2f} rad")
-            return
-        self._follower.follow(trajectory, now_ns)
-        self._deadline_ns = now_ns + MAX_AGE_NS
-
-    def _refuse_in_fault(self) -> None:
+    def _engage(self, *, feeling: bool = True) -> Follower:
+        """Begin streaming from the measured pose, if the arm may move."""
         if self.mode is Mode.FAULT:
             raise ValueError(f"the arm is in a fault ({self.reason}); call /rate/reset first")
+        if feeling and (silence := self.touch.silence()):
+            raise ValueError(silence)
+        if self._follower is None:
+            with self._refusing_on_device_error():
+                self._follower = Follower(self._arm.engage(), self._limits, self._period_ns)
+            self._engaged_ns = self._clock()
+        return self._follower
+
+    @contextmanager
+    def _refusing_on_device_error(self) -> Iterator[None]:
+        try:
+            yield
+        except DeviceError as error:
+            self._lose_arm(error)
+            raise ValueError(str(error)) from None
+
+    def _lose_arm(self, error: DeviceError) -> None:
+        # The first cause is the one worth reading, unless it was only contact.
+        self._enter(Mode.FAULT, self.reason if self.mode is Mode.FAULT and not self.engaged else str(error))
+        if self.engaged:
+            with suppress(DeviceError):
+                self._release()
+
+    def _release(self) -> None:
+        self._follower = None
+        self._arm.release()
+
+    def _enter_contact_fault(self, follower: Follower, reason: str) -> None:
+        self._enter(Mode.FAULT, reason)
+        self._escape, follower.creeping = Escape(), True
+        self._arm.halt_gripper()
 
     def _enter(self, mode: Mode, reason: str = "") -> None:
-        self.mode = mode
-        self.reason = reason
-        self._pending.clear()
-        self._deadline_ns = None
-        self._follower.brake()
+        self.mode, self.reason = mode, reason
+        self._commands.clear()
+        self._inputs.clear()
+        self._deadline_ns = self._escape = None
+        self._feeling = True
+        if self._follower is not None:
+            self._follower.brake()
+            self._follower.creeping = False

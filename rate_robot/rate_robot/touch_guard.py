@@ -1,6 +1,6 @@
 """Watches the pads for overload and for silence."""
 
-import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,50 +9,70 @@ from rate_core.rig import Limits
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.touch import peak_depth, peak_shear
 
-LOADED_SHEAR_M = 0.3e-3  # about 4 N on the tool; a held object's weight and cable stay below it
+_LOADED_SHEAR_MM = 0.3  # about 4 N on the tool; a held object's weight and cable stay below it
 
 
 @dataclass(frozen=True)
 class _Reading:
-    stamp_ns: int
-    peak_m: float
+    stamp_ns: int | None = None
+    peak_mm: float = 0.0
+    frame: np.ndarray | None = None
 
 
 class TouchGuard:
-    """Keeps each pad's newest peak depth and shear. A pad is guarded from its first frame on."""
+    """Keeps each pad's newest peaks. Depth is required of every pad; shear is guarded from its first frame on.
 
-    def __init__(self, limits: Limits) -> None:
+    One thread may feed it while another asks.
+    """
+
+    def __init__(self, pads: Iterable[str], limits: Limits, clock: Callable[[], int]) -> None:
         self._limits_mm = {"depth": limits.depth_mm, "shear": limits.shear_mm}
-        self._readings: dict[tuple[str, str], _Reading] = {}
+        self._repeats_are_stale, self._clock = limits.repeats_are_stale, clock
+        self._readings = {(pad, "depth"): _Reading() for pad in pads}
 
-    def feel_depth(self, pad: str, stamp_ns: int, depth: np.ndarray) -> None:
-        """Take a depth image, in metres."""
-        self._feel(pad, "depth", _Reading(stamp_ns, peak_depth(depth)))
+    def feel(self, pad: str, field: str, stamp_ns: int, frame: np.ndarray | None) -> None:
+        """Take a `depth` or `shear` image in metres. `None`, a repeat or one that is not finite is no news."""
+        reading = self._readings.get((pad, field), _Reading())
+        if frame is not None and np.isfinite(frame).all() and not self._repeats(frame, reading.frame):
+            # Depth counts either way and no stamp is later than now, so that a wrong sign or clock hides nothing.
+            peak_m = peak_depth(np.abs(frame)) if field == "depth" else peak_shear(frame)
+            reading = _Reading(min(stamp_ns, self._clock()), 1000 * peak_m, frame)
+        self._readings = self._readings | {(pad, field): reading}
 
-    def feel_shear(self, pad: str, stamp_ns: int, shear: np.ndarray) -> None:
-        """Take a shear image, in metres."""
-        self._feel(pad, "shear", _Reading(stamp_ns, peak_shear(shear)))
+    def _repeats(self, frame: np.ndarray, last: np.ndarray | None) -> bool:
+        return self._repeats_are_stale and last is not None and np.array_equal(frame, last)
 
-    def _feel(self, pad: str, field: str, reading: _Reading) -> None:
-        # A frame that is not finite says nothing, so the pad goes stale.
-        self._readings[pad, field] = (
-            reading if math.isfinite(reading.peak_m) else self._readings.get((pad, field), _Reading(-MAX_AGE_NS, 0.0))
+    def caught_up(self, stamp_ns: int) -> bool:
+        """Whether depth and shear from every pad have reached `stamp_ns`."""
+        readings = self._readings
+        return all(
+            (readings.get((pad, field), _Reading()).stamp_ns or 0) >= stamp_ns
+            for pad, _ in readings
+            for field in self._limits_mm
         )
 
-    def caught_up(self, stamp_ns: int, pads: int) -> bool:
-        """Whether depth and shear from that many pads have reached `stamp_ns`."""
-        return sum(reading.stamp_ns >= stamp_ns for reading in self._readings.values()) >= 2 * pads
+    @property
+    def load(self) -> float:
+        """The worst peak as a share of its limit."""
+        return max(reading.peak_mm / self._limits_mm[field] for (_, field), reading in self._readings.items())
 
     @property
     def loaded(self) -> bool:
         """Whether something pushes on what the gripper holds."""
-        return any(field == "shear" and seen.peak_m > LOADED_SHEAR_M for (_, field), seen in self._readings.items())
+        return any(field == "shear" and seen.peak_mm > _LOADED_SHEAR_MM for (_, field), seen in self._readings.items())
 
-    def problem(self, now_ns: int) -> str | None:
-        """Why the arm must not move, if it must not."""
+    def overload(self) -> str | None:
+        """Which limit is passed, if any."""
         for (pad, field), reading in self._readings.items():
-            if reading.peak_m * 1000 > self._limits_mm[field]:
-                return f"the {pad} pad's {field} is {reading.peak_m * 1000:.2f} mm, over {self._limits_mm[field]} mm"
-            if now_ns - reading.stamp_ns > MAX_AGE_NS:
+            if reading.peak_mm > self._limits_mm[field]:
+                return f"the {pad} pad's {field} is {reading.peak_mm:.2f} mm, over {self._limits_mm[field]} mm"
+        return None
+
+    def silence(self) -> str | None:
+        """Which stream is stale, if any."""
+        for (pad, field), reading in self._readings.items():
+            if reading.stamp_ns is None:
+                return f"no usable {field} image has come from the {pad} pad"
+            if self._clock() - reading.stamp_ns > MAX_AGE_NS:
                 return f"the {pad} pad's {field} is stale"
         return None

@@ -24,7 +24,7 @@ _LINKS = (
 _KNUCKLE_PIVOT = (0.035, 0.0591)  # y and z from the flange
 _FINGER_PIVOT = (0.0355, 0.0420)  # y and z from the knuckle's pivot
 
-# Not published, so our estimates: a geared joint is far stiffer than the gel, and settles in a few hundredths of a second.
+# Not published, so our estimates: a geared joint is far stiffer than the gel, and settles within 50 ms.
 _JOINT_SERVO = {"stiffness": 20000.0, "rotor_inertia": 1.0}
 _FINGER_SERVO = {"stiffness": 2000.0, "rotor_inertia": 0.1}
 _GYRATION_M = 0.06
@@ -109,8 +109,16 @@ class SimulatedArm:
     def read(self) -> np.ndarray:
         return self._data.qpos[self._qpos[:8]]
 
+    def engage(self) -> np.ndarray:
+        return np.append(self.read()[:7], self._data.ctrl[7])
+
     def servo(self, target: np.ndarray) -> None:
         self._data.ctrl[:] = target[self._source]
+
+    def _nothing(self) -> None:
+        """This arm has no faults, holds its last target, and has a gripper that keeps up."""
+
+    check = release = halt_gripper = recover = _nothing
 
     def place(self, positions: np.ndarray) -> None:
         """Put the arm at `positions` without moving it there."""

@@ -1,11 +1,13 @@
 """The head and wrist cameras."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import mujoco
 import numpy as np
 
+from rate_core.devices import Picture
 from rate_sim.arm import GRIPPER_BODY
 from rate_sim.noise import PixelNoise
 
@@ -33,17 +35,15 @@ def add_cameras(spec: mujoco.MjSpec) -> None:
 class SimulatedCamera:
     """The `Camera` device."""
 
-    def __init__(self, name: str, renderer: mujoco.Renderer, data: mujoco.MjData) -> None:
+    def __init__(self, name: str, renderer: mujoco.Renderer, data: mujoco.MjData, clock: Callable[[], int]) -> None:
+        self._clock = clock
         self._renderer = renderer
         self._data = data
         self._camera = renderer.model.camera(name)
         self._nominal_aim = self._camera.quat.copy()
         self._noise = PixelNoise((HEIGHT, WIDTH, 3), _PIXEL_NOISE, np.int16)
-
-    @property
-    def intrinsics(self) -> np.ndarray:
         focal = HEIGHT / 2 / math.tan(math.radians(self._camera.fovy[0]) / 2)
-        return np.array([[focal, 0, (WIDTH - 1) / 2], [0, focal, (HEIGHT - 1) / 2], [0, 0, 1]])
+        self._intrinsics = np.array([[focal, 0, (WIDTH - 1) / 2], [0, focal, (HEIGHT - 1) / 2], [0, 0, 1]])
 
     def reset(self, rng: np.random.Generator) -> None:
         """Draw this episode's exposure and the play in the mount."""
@@ -52,7 +52,11 @@ class SimulatedCamera:
         self._camera.quat[:] = self._nominal_aim
         mujoco.mju_quatIntegrate(self._camera.quat, rng.normal(0, _AIM_SPREAD_RAD, 3), 1.0)
 
-    def read(self) -> np.ndarray:
+    def read(self) -> tuple[int, Picture]:
         self._renderer.update_scene(self._data, self._camera.id)
         noise = self._noise.frame(self._rng)
-        return cv2.addWeighted(self._renderer.render(), self._exposure, noise, 1.0, 0.0, dtype=cv2.CV_8U)
+        pixels = cv2.addWeighted(self._renderer.render(), self._exposure, noise, 1.0, 0.0, dtype=cv2.CV_8U)
+        return self._clock(), Picture(pixels, self._intrinsics)
+
+    def close(self) -> None:
+        """The cell owns the renderer."""

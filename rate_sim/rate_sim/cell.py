@@ -12,7 +12,6 @@ import numpy as np
 from rate_core import xarm
 from rate_core.rig import Limits
 from rate_core.task import Task
-from rate_robot.follower import SERVO_PERIOD_NS
 from rate_robot.supervisor import Supervisor
 from rate_sim.arm import FINGER_SIDES, SimulatedArm, add_arm
 from rate_sim.cameras import HEIGHT, WIDTH, SimulatedCamera, add_cameras
@@ -21,6 +20,7 @@ from rate_sim.requirements import SCENES, check_simulable
 from rate_sim.scene import Expert, Scene
 
 LATENCY_NS = 30_000_000  # from a step's stamp until its command takes effect
+_SERVO_PERIOD_NS = 10_000_000  # at most
 _PHYSICS_STEPS = 5  # in each servo period
 _START_SPREAD_M = 0.005
 _SETTLE_S = 0.2
@@ -36,7 +36,7 @@ class Cell:
     def __init__(self, task: Task) -> None:
         check_simulable(task)
         self.task = task
-        self._servo_steps = math.ceil(task.period_ns / SERVO_PERIOD_NS)
+        self._servo_steps = math.ceil(task.period_ns / _SERVO_PERIOD_NS)
         self._servo_period_ns = task.period_ns // self._servo_steps
         scene_type: type[Scene] = pkgutil.resolve_name(SCENES[str(task.scene)])
         self.model = _build_model(scene_type.build(), self._servo_period_ns / 1e9 / _PHYSICS_STEPS)
@@ -44,13 +44,18 @@ class Cell:
         self.scene = scene_type(self.model, self.data)
         self.arm = SimulatedArm(self.model, self.data)
         self._renderer = mujoco.Renderer(self.model, HEIGHT, WIDTH, max_geom=200)
-        self.cameras = {name: SimulatedCamera(name, self._renderer, self.data) for name in task.cameras}
+        self.cameras = {name: SimulatedCamera(name, self._renderer, self.data, self.clock) for name in task.cameras}
         self._gels = {
-            side: GelPad(side, self.model, self.data, self.scene.held, self.scene.imprint) for side in FINGER_SIDES
+            side: GelPad(side, self.model, self.data, self.scene.held, self.scene.imprint, self.clock)
+            for side in FINGER_SIDES
         }
         self.pads = {name: self._gels[name] for name in task.tactile}
         self.now_ns = 0
         self.reset(0)
+
+    def clock(self) -> int:
+        """`now_ns`, for whatever takes a clock."""
+        return self.now_ns
 
     def close(self) -> None:
         """Free the OpenGL context."""
@@ -58,7 +63,7 @@ class Cell:
 
     def supervisor(self, limits: Limits) -> Supervisor:
         """The real arm's modes, follower and guards, on the simulated arm."""
-        return Supervisor(self.arm, limits, np.array(self.task.home), self._servo_period_ns, LATENCY_NS)
+        return Supervisor(self.arm, self.task, limits, self.clock, self._servo_period_ns, LATENCY_NS)
 
     def reset(self, seed: int) -> None:
         """Begin the episode that `seed` fixes, with the object already in the gripper."""
@@ -78,20 +83,23 @@ class Cell:
         self.scene.reset(scene_rng, tool)
         mujoco.mj_forward(self.model, self.data)
         for _ in range(round(_SETTLE_S * self.task.rate_hz)):
-            self.advance(lambda _: None)
+            self.advance(lambda: None)
 
     def expert(self) -> Expert:
         """This episode's demonstrator. Call it straight after `reset`."""
         return self.scene.expert(self._expert_rng, self._gels, self._start, 1 / self.task.rate_hz)
 
-    def advance(self, servo: Callable[[int], None]) -> None:
-        """Run one step of the task, calling `servo` with the time at the start of each servo period."""
-        for disturbed in (self.scene, *self._gels.values()):
-            disturbed.disturb(1 / self.task.rate_hz)
-        for index in range(self._servo_steps):
-            servo(self.now_ns + index * self._servo_period_ns)
+    def advance(self, servo: Callable[[], None]) -> None:
+        """Run one step of the task, calling `servo` at the start of each servo period."""
+        self.scene.disturb(1 / self.task.rate_hz)
+        for gel in self._gels.values():
+            gel.disturb(1 / self.task.rate_hz)
+        next_step_ns = self.now_ns + self.task.period_ns
+        for _ in range(self._servo_steps):
+            servo()
             mujoco.mj_step(self.model, self.data, _PHYSICS_STEPS)
-        self.now_ns += self.task.period_ns
+            self.now_ns += self._servo_period_ns
+        self.now_ns = next_step_ns
 
 
 @cache

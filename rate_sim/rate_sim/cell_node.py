@@ -10,11 +10,12 @@ from rosgraph_msgs.msg import Clock
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from rate_core import RateError, topics
+from rate_core import topics
 from rate_core.messages import nanoseconds
 from rate_core.modes import Mode
 from rate_core.observation import Touch
 from rate_core.ros.convert import header, trajectory_to_message
+from rate_core.ros.environment import ANOTHER_ARM, sole_arm
 from rate_core.ros.node import OK, RateNode
 from rate_core.ros.process import NodeProcess, run_process
 from rate_core.trajectory import Trajectory
@@ -24,7 +25,6 @@ from rate_perception.tactile_node import TactileNode
 from rate_robot.arm_node import ArmNode
 from rate_sim.requirements import DEVICES, EXPERT, check_simulable
 
-_DISCOVERY_S = 1.0
 _SILENCE_S = 30.0  # of wall time, after which the clock stops waiting for a node that has hung
 _REMINDER_S = 10.0
 _STOPPED = "stopped"
@@ -42,6 +42,7 @@ class CellNode(RateNode):
         self._seed = self.setting("seed", 0, "The first episode's seed.")
         self._trial_log = self.setting("trial_log", "", "Where to write the trial log, if anywhere.")
         check_simulable(self.task)
+        process.hold(sole_arm())
         from rate_sim.cell import shared_cell  # only now, since importing MuJoCo fails without EGL
 
         self._process, self._cell = process, shared_cell(self.task)
@@ -49,7 +50,7 @@ class CellNode(RateNode):
         self._reports: dict[str, tuple[int, bytes, str]] = {}
         self._next_step_at = 0.0
         process.add(self)
-        self._refuse_another_arm()
+        self.every(0.1, self._refuse_another_arm)
         self.listen(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics)
         self._clocks = self.advertise(Clock, topics.CLOCK)
         self.every(0.2, self._publish_clock)  # a node that missed it would otherwise wait as long as we wait for it
@@ -58,7 +59,9 @@ class CellNode(RateNode):
         self._recorder = {name: self.create_client(Trigger, name) for name in services if "recorder" in self._awaited}
         self._camera = process.add(CameraNode(self._cell.cameras)) if "camera" in devices else None
         self._tactile = process.add(TactileNode(self._cell.pads)) if "tactile" in devices else None
-        self._arm = process.add(ArmNode(self._cell.arm, self._supervisor, self.now_ns)) if "arm" in devices else None
+        self._arm = process.add(ArmNode()) if "arm" in devices else None
+        if self._arm is not None:
+            self._arm.attach(self._supervisor, self.now_ns)
 
     def now_ns(self) -> int:
         return self._cell.now_ns
@@ -68,7 +71,7 @@ class CellNode(RateNode):
         self._cell.reset(self._seed)
         if not self._policy:
             self._idle_until(lambda: False)
-        self._idle_until(lambda: not self._laggards(0))
+        self._idle_until(lambda: not self._laggards(0) and self._supervisor.touch.silence() is None)
         trials: list[Trial] = []
         for index in range(self._episodes) if self._episodes else itertools.count():
             trial = self._attempt(index + 1, self._seed + index)
@@ -93,7 +96,8 @@ class CellNode(RateNode):
         self._ask_recorder(topics.RECORD_START)
         first = [self._capture()]
         self._await_nodes(self.now_ns())
-        supervisor.start(self.now_ns())
+        self._process.spin_until(self._felt)
+        supervisor.start()
         arm.publish_mode()
         patience_s = _SILENCE_S
 
@@ -123,10 +127,13 @@ class CellNode(RateNode):
         self._process.spin(self._next_step_at - time.monotonic())
         self._next_step_at = time.monotonic() + 1 / self.task.rate_hz
         self._publish_clock()
-        for node in (self._arm, self._camera):
-            if node is not None:
-                node.capture(self.now_ns())
-        return {} if self._tactile is None else self._tactile.capture(self.now_ns())
+        if self._arm is not None:
+            self._supervisor.measure()
+            self._arm.publish()
+        if self._camera is not None:
+            for name in self._cell.cameras:
+                self._camera.capture(name)
+        return {} if self._tactile is None else {name: self._tactile.capture(name) for name in self._cell.pads}
 
     def _publish_clock(self) -> None:
         self._clocks.publish(Clock(clock=header(self.now_ns()).stamp))
@@ -143,9 +150,7 @@ class CellNode(RateNode):
 
     def _felt(self) -> bool:
         """Whether the arm's guard has this step's touch, if there is any for it to have."""
-        return not (self._arm and self._tactile) or self._supervisor.touch.caught_up(
-            self.now_ns(), len(self._cell.pads)
-        )
+        return not (self._arm and self._tactile) or self._supervisor.touch.caught_up(self.now_ns())
 
     def _await_nodes(self, stamp_ns: int) -> None:
         while not self._process.spin_until(lambda: not self._laggards(stamp_ns), _REMINDER_S):
@@ -173,13 +178,9 @@ class CellNode(RateNode):
                 self.get_logger().warning(f"The recorder refused {service}: {answer.result().message}.")
 
     def _refuse_another_arm(self) -> None:
-        """Our topics would reach it, and it may be real."""
-        mode = self.rig.topic(topics.MODE)
-        if self._process.spin_until(lambda: self.count_publishers(mode) > 0, _DISCOVERY_S):
-            raise RateError(
-                f"Another arm node is running in this ROS domain: something publishes {mode}.",
-                "Stop it, or give the simulated cell a ROS_DOMAIN_ID of its own.",
-            )
+        """Give way to one on another machine: our topics would reach it, and it may be real."""
+        if self.count_publishers(self.rig.topic(topics.MODE)) > (self._arm is not None):
+            raise ANOTHER_ARM
 
 
 def main() -> None:

@@ -59,8 +59,16 @@ def add_pads(spec: mujoco.MjSpec) -> None:
 class GelPad:
     """The `TactileSensor` device."""
 
-    def __init__(self, side: str, model: mujoco.MjModel, data: mujoco.MjData, held: str, imprint: Imprint) -> None:
-        self._model, self._data = model, data
+    def __init__(
+        self,
+        side: str,
+        model: mujoco.MjModel,
+        data: mujoco.MjData,
+        held: str,
+        imprint: Imprint,
+        clock: Callable[[], int],
+    ) -> None:
+        self._model, self._data, self._clock = model, data, clock
         self._pad, self._held, self._imprint = data.body(f"{side}_pad"), data.body(held), imprint
         first = model.jnt_qposadr[model.body(f"{side}_pad").jntadr[0]]
         self._joints = slice(first, first + 6)
@@ -94,7 +102,7 @@ class GelPad:
         breath = _BREATHING_M * math.sin(self._breathing[0] * self._data.time + self._breathing[1])
         self._model.qpos_spring[self._joints.start + 2] = self._thickness + breath
 
-    def read(self) -> Touch:
+    def read(self) -> tuple[int, Touch]:
         along_x, along_y, along_z, about_x, about_y, twist = self.deflection.tolist()
         to_held = self._held.xmat.reshape(3, 3).T
         plane = to_held @ np.column_stack([self._pad.xmat.reshape(3, 3)[:, :2], self._pad.xpos - self._held.xpos])
@@ -111,7 +119,10 @@ class GelPad:
                 dragged * (along_y + twist * self._x) - _BULGE_M * slope_y + drift_y,
             ]
         )
-        return Touch(
+        return self._clock(), Touch(
             cv2.resize(depth + drift_depth, (WIDTH, HEIGHT)) + self._depth_noise.frame(self._rng),
             cv2.resize(shear, (WIDTH, HEIGHT)) + self._shear_noise.frame(self._rng),
         )
+
+    def close(self) -> None:
+        """There is nothing to free."""

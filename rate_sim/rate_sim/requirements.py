@@ -3,7 +3,7 @@
 import ctypes
 import os
 
-from rate_core import RateError, xarm
+from rate_core import RateError
 from rate_core.task import Task
 
 SCENES = {"usb_insertion": "rate_sim.usb_scene:UsbScene"}
@@ -20,8 +20,8 @@ def check_simulable(task: Task) -> None:
     cure = "Correct the task file; only `rate import` and `rate train` work without the simulated cell."
     if task.scene not in SCENES:
         raise RateError(f"The task {task.name} has `scene: {task.scene}`; the scenes are {', '.join(SCENES)}.", cure)
+    task.require_xarm()
     wanted = {
-        f"joints {', '.join(xarm.JOINTS)}": task.joints == xarm.JOINTS,
         "a home pose": task.home is not None,
         f"cameras among {', '.join(CAMERAS)}": set(task.cameras) <= set(CAMERAS),
         f"tactile sensors among {', '.join(PADS)}": set(task.tactile) <= set(PADS),

@@ -56,21 +56,20 @@ def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number:
 
 
 def direct_tick(cell: Cell, supervisor: Supervisor, planner: Planner) -> Tick:
-    """Start the arm, and return a tick that does in one process what the nodes do over topics."""
-    supervisor.start(cell.now_ns)
+    """A tick that does in one process what the nodes do over topics. The first one starts the arm."""
 
     def tick() -> Mapping[str, Touch]:
-        touch = {name: pad.read() for name, pad in cell.pads.items()}
+        touch = {name: pad.read()[1] for name, pad in cell.pads.items()}
         for name, reading in touch.items():
-            supervisor.touch.feel_depth(name, cell.now_ns, reading.depth)
-            supervisor.touch.feel_shear(name, cell.now_ns, reading.shear)
+            supervisor.touch.feel(name, "depth", cell.now_ns, reading.depth)
+            supervisor.touch.feel(name, "shear", cell.now_ns, reading.shear)
+        supervisor.start()
         observation = Observation(
-            cameras={name: camera.read() for name, camera in cell.cameras.items()},
+            cameras={name: camera.read()[1].pixels for name, camera in cell.cameras.items()},
             tactile={name: render(reading, cell.task.rendering) for name, reading in touch.items()},
-            state=cell.arm.read(),
+            state=supervisor.measure(),
         )
-        plan = planner(observation, touch)
-        supervisor.command(Trajectory.from_plan(cell.now_ns, cell.task.period_ns, plan), cell.now_ns)
+        supervisor.command(Trajectory.from_plan(cell.now_ns, cell.task.period_ns, planner(observation, touch)))
         return touch
 
     return tick

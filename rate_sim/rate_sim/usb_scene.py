@@ -30,6 +30,8 @@ _GRASP_PITCH = math.radians(1.0)
 
 _CABLE_DRAG_N, _CABLE_MEMORY_S = 0.25, 1.5  # standard deviation on each axis, and correlation time
 
+_Box = tuple[tuple[float, ...], ...]  # position, half-size and turn
+
 
 class UsbScene:
     """The `Scene` for `usb_insertion`. The socket's frame is at the centre of its throat, below the lead-in."""
@@ -39,7 +41,7 @@ class UsbScene:
     @staticmethod
     def build() -> mujoco.MjSpec:
         spec = mujoco.MjSpec.from_file(str(Path(__file__).with_suffix(".xml")))
-        boxes = [((0, 0, -_DEPTH - 0.005), (0.02, 0.02, 0.005), (0, 0, 0))]
+        boxes: list[_Box] = [((0, 0, -_DEPTH - 0.005), (0.02, 0.02, 0.005), (0, 0, 0))]
         for axis in (0, 1):
             for sign in (1, -1):
                 boxes += _socket_side(axis, sign)
@@ -99,8 +101,8 @@ class UsbScene:
         return UsbExpert(self._case + np.array([0, 0, _TIP_BELOW_TOOL]), rng, pads.values(), start, period_s)
 
 
-def _socket_side(axis: int, sign: int) -> list[tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]]:
-    """The wall, the lead-in and the flat face on one side, as the position, half-size and turn of boxes."""
+def _socket_side(axis: int, sign: int) -> list[_Box]:
+    """The wall, the lead-in and the flat face on one side."""
     throat = _SHELL_HALF[axis] + _CLEARANCE / 2
     cos, sin = math.cos(_LEAD_IN_ANGLE), math.sin(_LEAD_IN_ANGLE)
     slope_half, thick_half = _LEAD_IN_WIDTH / cos / 2, 0.002

@@ -79,7 +79,7 @@ def test_a_stopped_simulation_stays_stopped_until_it_is_started(probe):
 def test_the_arm_alone_follows_a_users_commands_on_renamed_topics_only_once_started(probe, task, tmp_path):
     (tmp_path / "rig.yaml").write_text("version: 1\ntopics: {/joint_states: /arm/joints}")
     states, commands = probe.watch(JointState, "/arm/joints"), probe.publisher(JointTrajectory, "/rate/command")
-    with stack("nodes:=arm", f"rig:={tmp_path}/rig.yaml") as running:
+    with stack("nodes:=arm,tactile", f"rig:={tmp_path}/rig.yaml") as running:
         start = np.array(running.wait_for(lambda: states)[0].position)
         target = start + 0.05 * np.eye(8)[0]
 

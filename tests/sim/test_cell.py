@@ -23,7 +23,7 @@ def cell(task):
 
 def hold(cell, steps):
     for _ in range(steps):
-        cell.advance(lambda _: None)
+        cell.advance(lambda: None)
 
 
 def test_the_model_has_the_arms_kinematics_and_limits(cell):
@@ -48,7 +48,7 @@ def test_the_plug_does_not_slip_in_a_held_grasp(cell):
     before = cell.data.body("plug").xpos.copy()
     hold(cell, 400)
     assert np.linalg.norm(cell.data.body("plug").xpos - before) < 0.4e-3
-    assert all(0.3e-3 < peak_depth(pad.read().depth) < 0.8e-3 for pad in cell.pads.values())
+    assert all(0.3e-3 < peak_depth(pad.read()[1].depth) < 0.8e-3 for pad in cell.pads.values())
 
 
 def test_a_push_from_below_shears_both_pads_up_by_their_stiffness(cell, monkeypatch):
@@ -57,7 +57,7 @@ def test_a_push_from_below_shears_both_pads_up_by_their_stiffness(cell, monkeypa
     for newtons in (0, 6):
         cell.data.body("plug").xfrc_applied[:] = [0, 0, newtons, 0, 0, 0]
         hold(cell, 4)
-        centres.append([pad.read().shear[40:80, 60:100].mean(axis=(0, 1)) for pad in cell.pads.values()])
+        centres.append([pad.read()[1].shear[40:80, 60:100].mean(axis=(0, 1)) for pad in cell.pads.values()])
     np.testing.assert_allclose(np.subtract(*centres[::-1]), [[0, -0.5e-3]] * 2, atol=0.04e-3)
 
 
@@ -67,7 +67,7 @@ def test_the_cameras_cannot_see_where_the_socket_is(cell):
         cell.reset(3)
         cell.data.mocap_pos[cell.model.body("socket").mocapid[0], :2] += shift
         hold(cell, 1)
-        frames.append([camera.read() for camera in cell.cameras.values()])
+        frames.append([camera.read()[1].pixels for camera in cell.cameras.values()])
     np.testing.assert_array_equal(*frames)
 
 

@@ -10,6 +10,10 @@ from pathlib import Path
 
 from rate_core.errors import RateError
 
+ANOTHER_ARM = RateError(
+    "Another arm node is running in this ROS domain, and both arms would follow the same commands.",
+    "Stop it, or give this stack a ROS_DOMAIN_ID of its own.",
+)
 _PRIVATE_DOMAINS = range(50, 102)  # above those that people pick by hand, and below Linux's ephemeral ports
 _FIRST_DDS_PORT, _PORTS_PER_DOMAIN = 7400, 250
 
@@ -44,16 +48,29 @@ def private_domain() -> Iterator[dict[str, str]]:
     """The variables for a domain that nothing else on this machine uses, and that no other machine can reach."""
     taken = {os.environ.get("ROS_DOMAIN_ID"), *map(str, _domains_in_use())}
     for domain in random.SystemRandom().sample(_PRIVATE_DOMAINS, len(_PRIVATE_DOMAINS)):
-        if str(domain) in taken:
-            continue
-        with socket.socket(socket.AF_UNIX) as claim:
-            try:
-                claim.bind(f"\0rate-domain-{domain}")  # an abstract name, which the system frees when we exit
-            except OSError:
-                continue
-            yield {**discovery_variables("local"), "ROS_DOMAIN_ID": str(domain)}
-            return
+        with _claim(f"domain-{domain}") as ours:
+            if ours and str(domain) not in taken:
+                yield {**discovery_variables("local"), "ROS_DOMAIN_ID": str(domain)}
+                return
     raise RateError("Every private ROS domain on this machine is in use.", "Stop some other demos or tests.")
+
+
+@contextmanager
+def sole_arm() -> Iterator[None]:
+    """Be this machine's only arm, real or simulated, in our domain. Discovery takes too long to be the only check."""
+    with _claim(f"arm-{int(os.environ.get('ROS_DOMAIN_ID') or 0)}") as ours:
+        if not ours:
+            raise ANOTHER_ARM
+        yield
+
+
+@contextmanager
+def _claim(name: str) -> Iterator[bool]:
+    """Whether we got `name`. It is an abstract socket's, which the system frees however we exit."""
+    with socket.socket(socket.AF_UNIX) as claim:
+        with suppress(OSError):
+            claim.bind(f"\0rate-{name}")
+        yield bool(claim.getsockname())
 
 
 def _domains_in_use() -> set[int]:

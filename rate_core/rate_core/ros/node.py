@@ -1,6 +1,8 @@
 """The base of every node: the task and rig, renamed topics, matching QoS, services and diagnostics."""
 
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,10 +39,16 @@ class _Input:
 
 
 class RateNode(Node):
-    """Topics are given by their default names, and renamed here as the rig file says."""
+    """Topics are given by their default names, and renamed here as the rig file says.
 
-    def __init__(self, name: str) -> None:
-        super().__init__(f"rate_{name}")
+    Attributes:
+        closing: Set when the node is to end. Its `work` must then return.
+    """
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(f"rate_{name}", **options)
+        self.closing = threading.Event()
+        self._jobs: list[Future] = []
         task_file, rig_file = self.setting("task", "", "The task file."), self.setting("rig", "", "The rig file.")
         if not task_file:
             raise RateError(f"The {name} node has no task file.", "Start it with --ros-args -p task:=FILE.")
@@ -61,6 +69,10 @@ class RateNode(Node):
     def every(self, seconds: float, callback: Callable[[], None]) -> None:
         """Call back at intervals of wall time, which go on while a simulated clock stands still."""
         self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def work(self, job: Callable[[], None]) -> None:
+        """Run `job` off the executor thread. If it raises, so does the executor, and the process ends."""
+        self._jobs.append(ThreadPoolExecutor(1).submit(job))
 
     def advertise(self, message_type: type, topic: str, *, latched: bool = False) -> Publisher:
         """A reliable publisher, which suits every subscriber."""
@@ -110,8 +122,13 @@ class RateNode(Node):
 
     def close(self) -> None:
         """Finish up, while publishing still works."""
+        self.closing.set()
+        wait(self._jobs)
 
     def _keep_house(self) -> None:
+        for job in self._jobs:
+            if job.done():
+                job.result()
         for wanted in self._inputs:
             self._match_publishers(wanted)
         stamp_ns = self.progress_ns()

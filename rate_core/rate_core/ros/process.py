@@ -3,7 +3,7 @@
 import signal
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import TypeVar
 
 import rclpy
@@ -14,6 +14,7 @@ from rate_core.errors import exit_on_bad_input
 from rate_core.ros.environment import prefer_large_messages
 from rate_core.ros.node import RateNode
 
+T = TypeVar("T")
 NodeT = TypeVar("NodeT", bound=RateNode)
 _POLL_S = 0.05
 
@@ -43,6 +44,10 @@ class NodeProcess:
         self._cleanup.callback(node.close)
         return node
 
+    def hold(self, resource: AbstractContextManager[T]) -> T:
+        """Keep `resource` until the nodes added after it have closed."""
+        return self._cleanup.enter_context(resource)
+
     def spin_until(self, done: Callable[[], bool], timeout_s: float = float("inf")) -> bool:
         """Run callbacks, at least one if any is ready, until `done` or the timeout. Return `done`."""
         deadline, wait_s = time.monotonic() + timeout_s, 0.0
@@ -68,7 +73,7 @@ def run_process(body: Callable[[NodeProcess], None]) -> None:
         with exit_on_bad_input(), suppress(_StopRequestedError), ExitStack() as cleanup:
             body(NodeProcess(cleanup))
     finally:
-        # Python restores the default handlers as it exits, and a second Ctrl-C would then turn a clean end into a death.
+        # Python restores the default handlers as it exits, and a second Ctrl-C would then kill us.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
 

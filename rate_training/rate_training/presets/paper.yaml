@@ -17,7 +17,7 @@ network:
     relative_actions: true
     distinct_pads: true
   history: {frames: 9, stride: 5, features: 512}
-aggregation: {horizon: 4, decay: 0.01}
+aggregation: {horizon: 2, decay: 0.01}
 decoder: {size: 256, channels: 128}
 static: {steps: 4000, batch: 32, rate: 0.001}
 probe: {steps: 1000, batch: 256, rate: 0.001}

@@ -17,7 +17,7 @@ network:
     relative_actions: true
     distinct_pads: true
   history: {frames: 9, stride: 5, features: 64}
-aggregation: {horizon: 4, decay: 0.01}
+aggregation: {horizon: 2, decay: 0.01}
 decoder: {size: 32, channels: 8}
 static: {steps: 1500, batch: 32, rate: 0.003}
 probe: {steps: 500, batch: 256, rate: 0.003}

@@ -1,0 +1,229 @@
+"""The unmodified SDK against the emulator, under the supervisor, on a clock that the test drives."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support.bench import Bench, assert_within_limits
+from support.commands import wait_until
+from support.emulator import Emulator
+
+from rate_core import RateError
+from rate_core.devices import DeviceError
+from rate_core.rig import ArmSettings, Rig
+from rate_robot import xarm_link
+from rate_robot.xarm_driver import XArm
+
+
+@pytest.fixture
+def emulator(task):
+    with Emulator(task.home, gripper=450) as running:
+        yield running
+
+
+@pytest.fixture
+def connect(task, emulator, monkeypatch):
+    arms = []
+
+    def connect(timeout_s=60):
+        monkeypatch.setattr(xarm_link, "_TIMEOUT_S", timeout_s)
+        arms.append(XArm("127.0.0.1", Rig(version=1, arm=ArmSettings(port=emulator.port))))
+        return Bench(task, arm=arms[-1])
+
+    yield connect
+    emulator.bus_free.set()
+    emulator.answering.set()
+    for arm in arms:
+        arm.close()
+
+
+@pytest.fixture
+def bench(connect):
+    bench = connect()
+    bench.supervisor.start()
+    turn(bench, 104)
+    return bench
+
+
+def turn(bench, milliseconds, grip=0.4):
+    def command():
+        if bench.supervisor.measured is not None:
+            bench.supervisor.command(bench.to(np.append(bench.supervisor.measured[1][:7] + 0.02 * np.eye(7)[0], grip)))
+
+    bench.run(milliseconds, command)
+
+
+def test_connecting_only_reads(connect, emulator, task):
+    bench = connect()
+    turn(bench, 200)
+    np.testing.assert_allclose(bench.supervisor.measured[1], [*task.home[:7], 0.4], atol=1e-6)
+    assert emulator.writes == []
+    assert socket.getdefaulttimeout() is None
+
+
+def test_starting_sets_the_controllers_own_protections_and_streams_from_the_measured_pose(bench, emulator, task):
+    assert emulator.settings == {
+        "tcp_offset": (0, 0, 172, 0, 0, 0),
+        "load": pytest.approx((0.97, 0, 0, 60)),
+        "sensitivity": (3,),
+        "fence": (710, 190, 510, -510, 610, -10),
+        "fence_on": (1,),
+    }
+    assert (emulator.mode, emulator.writes[0], emulator.gripper_targets) == (1, 12, [])
+    assert 1 <= emulator.gripper_registers[0x0303] <= 5000
+    assert len(emulator.targets) == 13
+    assert_within_limits(
+        [np.array(task.home[:7]), *(target for _, target in emulator.targets)], bench.limits, rounding=1e-7
+    )
+    assert emulator.joints[0] > 0.005
+
+
+def test_an_arm_moved_while_idle_does_not_snap_back(bench, emulator):
+    bench.supervisor.stop()
+    bench.run(200)
+    assert emulator.state == 4
+    pushed = emulator.joints = emulator.joints + np.float32(0.2)
+    bench.run(8)
+    np.testing.assert_array_equal(bench.supervisor.measured[1][:7], pushed)
+    bench.supervisor.start()
+    bench.run(104)
+    np.testing.assert_array_equal(emulator.targets[-1][1], pushed)
+
+
+@pytest.mark.parametrize(("code", "words"), [(1, "Emergency Stop"), (24, "Speed"), (31, "Collision"), (35, "Boundary")])
+def test_a_controller_error_is_latched_in_words_until_reset(bench, emulator, code, words):
+    emulator.fault(code)
+    turn(bench, 8)
+    assert bench.mode == "fault"
+    assert f"C{code}" in bench.supervisor.reason
+    assert words in bench.supervisor.reason
+    emulator.error, writes = 0, len(emulator.writes)  # someone clears it on the controller
+    turn(bench, 400)
+    assert (bench.mode, len(emulator.writes), emulator.gripper_targets) == ("fault", writes, [])
+    bench.supervisor.reset()
+    turn(bench, 104)
+    assert (bench.mode, emulator.state) == ("idle", 4)
+    bench.supervisor.start()
+    turn(bench, 104)
+    assert (bench.mode, emulator.state) == ("policy", 1)
+
+
+def test_reset_is_refused_while_the_emergency_stop_is_down(connect, emulator):
+    emulator.fault(1)
+    emulator.emergency_stop = True
+    bench = connect()
+    assert (bench.mode, emulator.writes) == ("fault", [])
+    with pytest.raises(ValueError, match="Emergency Stop"):
+        bench.supervisor.reset()
+    emulator.emergency_stop = False
+    bench.supervisor.reset()
+    assert (bench.mode, emulator.error) == ("idle", 0)
+
+
+@pytest.mark.parametrize(("state", "words"), [(3, "paused"), (4, "stopped")])
+def test_a_pause_or_stop_from_elsewhere_is_a_fault(bench, emulator, state, words):
+    emulator.state = state
+    turn(bench, 88)
+    assert (bench.mode, emulator.state) == ("fault", 4)
+    assert words in bench.supervisor.reason
+
+
+def test_a_silent_controller_is_a_fault(bench, emulator):
+    bench.arm._link._api.set_timeout(0.05)
+    emulator.answering.clear()
+    turn(bench, 8)
+    assert bench.mode == "fault"
+    assert "did not answer" in bench.supervisor.reason
+    assert bench.supervisor.measured is None
+
+
+def test_an_unplugged_arm_is_a_fault_and_reset_reconnects(bench, emulator):
+    with bench.arm._gripper._bus:  # a request in flight would wait out these tests' long timeout
+        emulator.unplug()
+        wait_until(lambda: not bench.arm._gripper._link._api.connected)
+    wait_until(lambda: not bench.arm._link._api.connected)
+    turn(bench, 104)
+    assert bench.mode == "fault"
+    assert "connection to the arm is lost" in bench.supervisor.reason
+    taken = len(emulator.targets)
+    bench.supervisor.reset()
+    turn(bench, 104)
+    assert (bench.mode, len(emulator.targets), emulator.state) == ("idle", taken, 4)
+    bench.supervisor.start()
+    turn(bench, 104)
+    assert len(emulator.targets) == taken + 13
+
+
+def test_a_blocked_gripper_bus_never_holds_up_the_stream(bench, emulator):
+    emulator.bus_free.clear()
+    wait_until(lambda: emulator.bus_waiters)
+    turn(bench, 400, grip=0.45)
+    assert (bench.mode, len(emulator.targets)) == ("policy", 63)
+    emulator.bus_free.set()
+    wait_until(lambda: emulator.gripper_targets[-1:] == [400])
+    sent = len(emulator.gripper_targets)
+    wait_until(lambda: bench.arm.read()[7] == 0.45)
+    turn(bench, 400, grip=0.45)
+    assert len(emulator.gripper_targets) == sent
+
+
+def test_a_gripper_fault_stops_the_arm(bench, emulator):
+    emulator.gripper_registers[0x000F] = 9
+    wait_until(lambda: bench.run(8) or bench.mode == "fault")
+    assert "gripper has a fault" in bench.supervisor.reason
+    bench.supervisor.reset()
+    bench.supervisor.start()
+
+
+def test_overload_halts_a_gripper_that_lags_behind_its_target(bench, emulator):
+    emulator.gripper_counts_per_s = 0
+    turn(bench, 400, grip=0.5)
+    wait_until(lambda: emulator.gripper_targets[-1:] == [350])
+    with bench.arm._gripper._bus:  # it is seen moving, and the pads overload, between two polls
+        emulator.gripper, bench.depth_mm = 430.0, 2.0
+        turn(bench, 104, grip=0.5)
+    wait_until(lambda: emulator.gripper_targets[-1] == 430)
+
+
+def test_no_stop_loosens_a_grip_that_has_stalled_on_the_object(bench, emulator):
+    emulator.obstacle = 400
+    turn(bench, 400, grip=0.5)
+    wait_until(lambda: emulator.gripper_targets[-1:] == [350] and list(bench.arm._gripper._recent) == [400, 400])
+    bench.depth_mm = 2.0
+    turn(bench, 200, grip=0.5)
+    wait_until(lambda: not bench.arm._gripper._halting)
+    bench.depth_mm = 0.5
+    bench.supervisor.reset()
+    bench.run(8)
+    bench.supervisor.start()
+    bench.run(200)
+    bench.arm.close()
+    assert emulator.gripper_targets[-1] == 350
+
+
+def test_nan_never_reaches_the_controller(bench, emulator):
+    with pytest.raises(DeviceError, match="not finite"):
+        bench.arm.servo(np.full(8, np.nan))
+    assert emulator.error == 0
+
+
+def test_a_wrong_address_is_named():
+    with pytest.raises(RateError, match="not an IP address"):
+        XArm("xarm", Rig(version=1))
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(DeviceError, match=r"no xArm answers at 127\.0\.0\.1"):
+            XArm("127.0.0.1", Rig(version=1, arm=ArmSettings(port=unused.getsockname()[1])))
+
+
+def test_an_unwritable_home_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    code = "from rate_robot.xarm_link import _import_sdk; _import_sdk()"
+    environment = os.environ | {"HOME": str(tmp_path / "file")}
+    assert (
+        "Set HOME"
+        in subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True).stderr
+    )

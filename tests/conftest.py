@@ -47,3 +47,24 @@ def probe():
 
     with Probe() as node:
         yield node
+
+
+@pytest.fixture(scope="session")
+def recordings(tmp_path_factory):
+    """The rig file's `cameras`, with recordings in their place."""
+    from support.hardware import record_cameras
+
+    return record_cameras(tmp_path_factory.mktemp("recordings"), 160, 120)
+
+
+@pytest.fixture
+def daimons(tmp_path, monkeypatch):
+    """One fake fingertip of each SDK generation."""
+    from support.hardware import FakeDaimon
+
+    folder = tmp_path / "daimons"
+    monkeypatch.setenv("FAKE_DAIMON", str(folder))
+    return {
+        "left": FakeDaimon(folder, "S001", "first", shape=(48, 64)),
+        "right": FakeDaimon(folder, "X002", "second", shape=(72, 96)),
+    }

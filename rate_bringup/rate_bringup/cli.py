@@ -140,6 +140,40 @@ def eval_(
     _show_results(trials, write_report(out, loaded, trials, example_clips(loaded, trials, folders), how), as_json)
 
 
+@app.command()
+def doctor(
+    task: TaskName = "usb_insertion",
+    rig: Annotated[Path | None, typer.Option(help="A rig file, whose sensors are checked.")] = None,
+    robot_ip: Annotated[str | None, typer.Option(help="The xArm's address. The arm is only read.")] = None,
+    press: Annotated[bool, typer.Option("--press", help="Check the fingertips' signs and scale by hand.")] = False,
+    write_rig: Annotated[Path | None, typer.Option(help="Only write a first rig file, for what is plugged in.")] = None,
+    daimon_python: Annotated[Path | None, typer.Option(help="With --write-rig: the Daimon SDK's Python.")] = None,
+    daimon_sdk: Annotated[Path | None, typer.Option(help="With --write-rig: the folder holding dmrobotics.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say what is wrong with this machine, the rig or the running graph, and the cure. Exits 1 if a check fails."""
+    from rate_bringup.catalogue import find_task
+    from rate_bringup.doctor.examine import discover_rig, examine
+
+    def ask(prompt: str) -> None:
+        typer.echo(prompt, err=True)
+        input()
+
+    findings = []
+    checks = (
+        discover_rig(write_rig, daimon_python, daimon_sdk)
+        if write_rig
+        else examine(find_task(task), rig, robot_ip, ask if press else None)
+    )
+    for finding in checks:
+        findings.append(finding)
+        typer.echo(finding, err=as_json)
+    failures = sum(finding.status == "failed" for finding in findings)
+    result = {"ok": not failures, "findings": [dataclasses.asdict(finding) for finding in findings]}
+    _show(result, f"{failures} of {len(findings)} checks failed.", as_json)
+    raise typer.Exit(1 if failures else 0)
+
+
 def _load_task(name: str, *, simulated: bool = False) -> "Task":
     from rate_bringup.catalogue import find_task
     from rate_core.task import load_task

@@ -86,7 +86,7 @@ def _copy_steps(bag: BagReader, writer: EpisodeWriter) -> None:
             writer.append(step.stamp_ns, step.observation, step.touch, action)
             length = len(writer) if step.action is not None or not bag.commanded else length
     if length < 2:
-        raise ValueError("it is shorter than two steps")
+        raise ValueError("it is shorter than two steps, counting those in which the arm followed commands")
     writer.truncate(length)
 
 

@@ -1,6 +1,6 @@
 """A bag as the steps of an episode."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +14,7 @@ from rate_core.observation import Touch
 from rate_core.rig import Rig
 from rate_core.sampler import MAX_AGE_NS, Sampler, StaleInputError
 from rate_core.task import Task
-from rate_core.trajectory import Trajectory
+from rate_data.command_log import COMMAND_TOPICS, CommandLog
 from rate_data.takes import typestore
 from rate_perception.gelsight import render
 
@@ -55,7 +55,7 @@ class BagReader:
             has = ", ".join(f"{topic} ({name})" for topic, name in sorted(present.items())) or "no messages"
             raise ValueError(f"it lacks {', '.join(missing)}; it has {has}")
         self.simulated = topics.CLOCK in present
-        self.commanded = topics.COMMAND in self._recorded
+        self.commanded = not self._recorded.isdisjoint(COMMAND_TOPICS)
 
     def alerts(self) -> list[float]:
         """The predicted alerts, one for each command of a policy that has an alert head."""
@@ -63,19 +63,15 @@ class BagReader:
 
     def steps(self) -> Iterator[Step]:
         """Every step for which all the streams have begun."""
-        commands: deque[Trajectory] = deque()
+        commands = CommandLog(self._task.period_ns)
         for stamp_ns, sample in self._samples(commands):
-            while len(commands) > 1 and commands[1].stamp_ns <= stamp_ns:
-                commands.popleft()
-            next_ns = stamp_ns + self._task.period_ns
-            live = commands and commands[0].stamp_ns <= stamp_ns < commands[0].stamp_ns + MAX_AGE_NS
             touch = {pad: _to_touch(pad, sample) for pad in self._task.tactile}
             missing = [pad for pad in touch if topics.tactile_image(pad) not in sample]
             rendered = {topics.tactile_image(pad): render(touch[pad], self._task.rendering) for pad in missing}
             observation = messages.to_observation(self._task, sample | rendered)
-            yield Step(stamp_ns, observation, touch, commands[0].at(next_ns) if live else None)
+            yield Step(stamp_ns, observation, touch, commands.action(stamp_ns))
 
-    def _samples(self, commands: deque[Trajectory]) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _samples(self, commands: CommandLog) -> Iterator[tuple[int, dict[str, Any]]]:
         """Each step's stamp and messages. By then `commands` has been given all that are stamped up to it."""
         sampler = Sampler(self._streams, self._task.period_ns, _BUFFERED)
         step_ns = first_ns = None
@@ -95,11 +91,7 @@ class BagReader:
                     ) from None
                 step_ns += self._task.period_ns
 
-        for topic, stamp_ns, value in self._stamped():
-            if topic == topics.COMMAND:
-                if not commands or stamp_ns >= commands[-1].stamp_ns:  # the arm drops the others too
-                    commands.append(value)
-                continue
+        for topic, stamp_ns, value in self._stamped(commands):
             sampler.add(topic, stamp_ns, value)
             newest_ns[topic] = stamp_ns
             yield from due(MAX_AGE_NS)  # a command is logged after the frames whose stamp it bears
@@ -108,17 +100,19 @@ class BagReader:
         if early := [topic for topic in self._streams if last_ns - newest_ns.get(topic, 0) > 2 * MAX_AGE_NS]:
             raise ValueError(f"{', '.join(map(self._rig.topic, early))} stops before the other topics do")
 
-    def _stamped(self) -> Iterator[tuple[str, int, Any]]:
-        """Each topic, stamp and value, in the order logged. Images stay as messages until a step needs them."""
+    def _stamped(self, commands: CommandLog) -> Iterator[tuple[str, int, Any]]:
+        """Each sensor's topic, stamp and value, in the order logged. Images stay messages until a step needs them."""
         joints = messages.JointReader(self._task.joints)
         lags: dict[str, list[int]] = defaultdict(list)
         newest_ns = 0
-        for topic, logged_ns, message in self._messages([*self._streams, topics.COMMAND]):
+        for topic, logged_ns, message in self._messages([*self._streams, *COMMAND_TOPICS, topics.MODE]):
+            if topic == topics.MODE:
+                commands.add_mode(message.data, newest_ns)
+                continue
             stamp_ns = messages.nanoseconds(message.header.stamp)
             try:
-                if topic == topics.COMMAND:
-                    trajectory = messages.message_to_trajectory(message, self._task.joints, newest_ns)
-                    yield topic, trajectory.stamp_ns, trajectory
+                if topic in COMMAND_TOPICS:
+                    commands.add_command(topic, messages.message_to_trajectory(message, self._task.joints, newest_ns))
                 elif stamp_ns and topic != topics.JOINT_STATES:  # a zero stamp is from before the clock began
                     yield topic, stamp_ns, message
                 elif stamp_ns and (reading := joints.read(message)) is not None:

@@ -1,6 +1,7 @@
 """Records one bag for each episode."""
 
 import pkgutil
+import struct
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from rate_core.ros.process import run_node
 from rate_data.takes import UNFINISHED, Take
 
 _QUEUE_DEPTH = 200  # messages on each topic that can wait while the disk is busy
+_STAMP = struct.Struct("<4xiI")  # a serialised message that begins with a header
 _NOT_RECORDED = (topics.PANEL, topics.MARKERS)  # they are drawn from the rest
 
 
@@ -27,7 +29,7 @@ class RecorderNode(RateNode):
         if self.get_parameter("use_sim_time").value:
             types[topics.CLOCK] = "rosgraph_msgs/msg/Clock"
         self._types = {self.rig.topic(topic): name for topic, name in types.items()}
-        self._silent = {*topics.observed(self.task), *topics.touch_fields(self.task)}
+        self._reached_ns = dict.fromkeys((*topics.observed(self.task), *topics.touch_fields(self.task)), 0)
         self._mode: bytes | None = None
         self._take: Take | None = None
         for topic, name in types.items():
@@ -38,9 +40,12 @@ class RecorderNode(RateNode):
         self.serve(topics.RECORD_DISCARD, partial(self._finish, keep=False))
 
     def status(self) -> tuple[bytes, str]:
-        if self._silent:
-            return WARN, f"nothing yet on {', '.join(sorted(map(self.rig.topic, self._silent)))}"
+        if silent := [self.rig.topic(topic) for topic, stamp_ns in self._reached_ns.items() if not stamp_ns]:
+            return WARN, f"nothing yet on {', '.join(silent)}"
         return OK, "ready" if self._take is None else f"recording {self._take.path.name}"
+
+    def progress_ns(self) -> int:
+        return min(self._reached_ns.values())
 
     def close(self) -> None:
         super().close()
@@ -49,7 +54,9 @@ class RecorderNode(RateNode):
             self.get_logger().info(f"The take in progress is in {self._take.path}.")
 
     def _on_message(self, topic: str, serialised: bytes) -> None:
-        self._silent.discard(topic)
+        if topic in self._reached_ns:
+            seconds, nanoseconds = _STAMP.unpack_from(serialised)
+            self._reached_ns[topic] = max(seconds * 1_000_000_000 + nanoseconds, 0)
         if topic == topics.MODE:
             self._mode = serialised
         if self._take is not None:

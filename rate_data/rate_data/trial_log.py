@@ -9,6 +9,7 @@ from rate_core.files import atomic
 from rate_core.schema import Schema
 
 TRIAL_LOG_VERSION = 1
+STOPPED = "stopped"  # the ending of a trial in which someone stopped the arm or took it over
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # text that a spreadsheet would run, and such text after our own escape
 
 

@@ -72,14 +72,15 @@ def list_sensors(python: Path, sdk: Path | None) -> list[str] | None:
     return message["serials"]
 
 
-def check_present(settings: PadSettings) -> None:
-    """Raise `RateError` if the SDK cannot load, or says that the sensor is absent."""
+def check_present(settings: PadSettings) -> bool:
+    """Raise `RateError` if the SDK cannot load or says that the sensor is absent. Return whether it could tell."""
     serials = list_sensors(settings.python, settings.sdk)
     if serials is not None and settings.serial not in serials:
         raise RateError(
             f"The fingertip {settings.serial} is not connected. Present: {', '.join(serials) or 'none'}.",
             "Plug it in, or correct the serial in the rig file; it is on the cable's yellow label.",
         )
+    return serials is not None
 
 
 def calibrate(depth: np.ndarray, shear: np.ndarray, settings: PadSettings) -> Touch:

@@ -20,8 +20,9 @@ class Envelope:
         lowest, highest = zip(workspace.x, workspace.y, workspace.z, strict=True)
         self._lower, self._upper = np.append(xarm.LOWER[:7], lowest), np.append(xarm.UPPER[:7], highest)
 
-    def breach(self, path: np.ndarray, start: np.ndarray, slack: float = 0.0) -> str | None:
+    def breach(self, path: np.ndarray, start: np.ndarray | None = None, slack: float = 0.0) -> str | None:
         """The bound that the places `path`, (K, 10), pass by more than `start`, (10,), does, in words."""
+        start = self._lower if start is None else start
         lower, upper = np.minimum(self._lower, start) - slack, np.maximum(self._upper, start) + slack
         outside = ((path < lower) | (path > upper)).any(axis=0)
         if not outside.any():

@@ -19,7 +19,7 @@ from rate_core.ros.environment import ANOTHER_ARM, sole_arm
 from rate_core.ros.node import OK, RateNode
 from rate_core.ros.process import NodeProcess, run_process
 from rate_core.trajectory import Trajectory
-from rate_data.trial_log import Trial, write_trials
+from rate_data.trial_log import STOPPED, Trial, write_trials
 from rate_perception.camera_node import CameraNode
 from rate_perception.tactile_node import TactileNode
 from rate_robot.arm_node import ArmNode
@@ -27,7 +27,6 @@ from rate_sim.requirements import DEVICES, EXPERT, check_simulable
 
 _SILENCE_S = 30.0  # of wall time, after which the clock stops waiting for a node that has hung
 _REMINDER_S = 10.0
-_STOPPED = "stopped"
 
 
 class CellNode(RateNode):
@@ -80,7 +79,7 @@ class CellNode(RateNode):
             if self._trial_log:
                 trials.append(trial)
                 write_trials(Path(self._trial_log), trials)
-            if trial.ending == _STOPPED:
+            if trial.ending == STOPPED:
                 self.get_logger().info(f"Stopped. Call {topics.START} for the next episode.")
                 self._idle_until(lambda: self._supervisor.mode is Mode.POLICY)
 
@@ -114,11 +113,10 @@ class CellNode(RateNode):
             return touch
 
         trial = play(cell, supervisor, tick, policy=self._policy, number=number, seed=seed)
-        if supervisor.mode is Mode.POLICY:
+        self._await_nodes(self.now_ns() - self.task.period_ns)  # so that a bag has every step before it has the stop
+        if trial.ending != STOPPED:
             supervisor.stop()
         arm.publish_mode()
-        self._publish_clock()
-        self._await_nodes(self.now_ns() - self.task.period_ns)
         self._ask_recorder(topics.RECORD_KEEP if trial.success else topics.RECORD_DISCARD)
         return trial
 

@@ -29,6 +29,11 @@ def check_simulable(task: Task) -> None:
     }
     if unmet := [need for need, met in wanted.items() if not met]:
         raise RateError(f"To be simulated, the task {task.name} needs {'; '.join(unmet)}.", cure)
+    require_egl()
+
+
+def require_egl() -> None:
+    """Raise `RateError` if the simulated cameras cannot draw."""
     if os.environ["MUJOCO_GL"] == "egl":
         try:
             ctypes.CDLL("libEGL.so.1")

@@ -9,7 +9,7 @@ from rate_core.modes import Mode
 from rate_core.observation import Touch
 from rate_core.touch import peak_depth, peak_shear
 from rate_core.trajectory import Trajectory
-from rate_data.trial_log import Trial
+from rate_data.trial_log import STOPPED, Trial
 from rate_perception.gelsight import render
 from rate_robot.supervisor import Supervisor
 from rate_sim.cell import Cell
@@ -35,7 +35,7 @@ def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number:
         force = max(force, cell.scene.contact_force())
         steps, held = steps + 1, held + 1 if cell.scene.achieved() else 0
         if supervisor.mode is not Mode.POLICY:
-            ending = supervisor.reason or "stopped"
+            ending = supervisor.reason or STOPPED
         elif held >= HOLD_S * task.rate_hz:
             ending = "done"
         elif steps >= task.max_seconds * task.rate_hz:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from std_msgs.msg import String
 
 from rate_core import RateError, messages, topics
 from rate_core.rig import Rig
@@ -43,6 +44,20 @@ def test_an_episode_runs_from_the_first_command_until_the_last_has_lapsed(task, 
     assert not episode.simulated
     frames = [sent for topic, _, sent in logged if topic == HEAD]
     np.testing.assert_array_equal(episode.observation(2).cameras["head"], messages.image_to_array(frames[5]))
+
+
+def test_only_commands_that_the_arm_followed_become_actions(task, tmp_path):
+    logged = entries(task, commanded=range(20))
+    for step, mode in ((0, "idle"), (5, "policy"), (8, "teleop"), (12, "fault")):
+        logged.append(
+            (topics.MODE, LOG_OFFSET_NS + START_NS + step * task.period_ns + (1 if step else -1), String(data=mode))
+        )
+    for step in range(8, 20):
+        stamp_ns = START_NS + step * task.period_ns
+        logged.append(
+            (topics.TELEOP_COMMAND, LOG_OFFSET_NS + stamp_ns + 2, command_message(task, stamp_ns, np.full(8, -step)))
+        )
+    assert imported(task, tmp_path, logged)[0].action[:, 0].tolist() == [4, 5, 6, 7, 8, -9, -10, -11, -12]
 
 
 def test_without_commands_the_action_is_the_next_state_and_it_says_so(task, tmp_path):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from support.bench import MS, Bench, IdealArm, assert_within_limits
 
 from rate_core import xarm
 from rate_core.rig import Limits, Workspace
+from support.bench import MS, Bench, IdealArm, assert_within_limits
 
 
 @pytest.fixture

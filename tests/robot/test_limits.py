@@ -5,12 +5,12 @@ from contextlib import suppress
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.bench import MS, PERIOD_NS, Bench, IdealArm, assert_within_limits
 
 from rate_core import xarm
 from rate_core.rig import Limits, Workspace
 from rate_core.trajectory import Trajectory
 from rate_robot.follower import Follower
+from support.bench import MS, PERIOD_NS, Bench, IdealArm, assert_within_limits
 
 TIGHT = Workspace(x=(0.42, 0.48), y=(-0.03, 0.03), z=(0.08, 0.14))
 limits = st.builds(

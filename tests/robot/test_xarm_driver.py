@@ -7,15 +7,15 @@ import sys
 
 import numpy as np
 import pytest
-from support.bench import Bench, assert_within_limits
-from support.commands import wait_until
-from support.emulator import Emulator
 
 from rate_core import RateError
 from rate_core.devices import DeviceError
 from rate_core.rig import ArmSettings, Rig
 from rate_robot import xarm_link
 from rate_robot.xarm_driver import XArm
+from support.bench import Bench, assert_within_limits
+from support.commands import wait_until
+from support.emulator import Emulator
 
 
 @pytest.fixture

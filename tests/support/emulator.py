@@ -1,4 +1,4 @@
-"""An xArm controller on the loopback interface, for the unmodified SDK. How it changes state is our reading of the manual."""
+"""An xArm controller on loopback, for the unmodified SDK. How it changes state is our reading of the manual."""
 
 import socket
 import socketserver

@@ -57,12 +57,18 @@ def write_episodes(folder, task, count=4, length=14, seed=0):
     return folder
 
 
-def random_policy(folder, task, *overrides, method="rate", simulated=True):
-    """Save a policy in which every weight matters, the adapter's last layer included, and return its network."""
-    settings, parts = tiny_settings(*overrides), METHODS[method].parts
+def random_policy(folder, task, *overrides, method="rate", simulated=True, velocity=None, tiny=True):
+    """Save a policy in which every weight matters. With `velocity` it turns joint 1 at that, with an open gripper."""
+    settings, parts = tiny_settings(*overrides) if tiny else load_settings("small"), METHODS[method].parts
     network = RateNetwork(task, settings.network, parts)
     network.normaliser.action_scale.fill_(0.01)
     network.normaliser.action_mean[:, -1] = task.home[-1]
+    if velocity is not None:
+        network.normaliser.action_scale.fill_(1e-5)
+        network.normaliser.action_mean[:, 0] = (
+            velocity / task.rate_hz * torch.arange(1, settings.network.transformer.chunk + 1)
+        )
+        network.normaliser.action_mean[:, -1] = 0
     if network.adapter is not None:
         torch.nn.init.normal_(network.adapter.output.weight, generator=torch.Generator().manual_seed(0))
     manifest = Manifest(
@@ -75,7 +81,6 @@ def random_policy(folder, task, *overrides, method="rate", simulated=True):
         training={},
     )
     save_policy(folder, network, manifest)
-    return network
 
 
 def step_messages(task, stamp_ns, rng):

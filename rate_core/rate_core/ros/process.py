@@ -19,10 +19,6 @@ NodeT = TypeVar("NodeT", bound=RateNode)
 _POLL_S = 0.05
 
 
-class _StopRequestedError(Exception):
-    """Unwinds a process after Ctrl-C or SIGTERM."""
-
-
 class NodeProcess:
     """One executor thread, since more make `rclpy` stall. A signal ends whichever wait is in progress."""
 
@@ -54,7 +50,7 @@ class NodeProcess:
         while True:
             self._executor.spin_once(wait_s)
             if self._stopping:
-                raise _StopRequestedError
+                raise KeyboardInterrupt
             wait_s = min(deadline - time.monotonic(), _POLL_S)
             if (finished := done()) or wait_s <= 0:
                 return finished
@@ -70,7 +66,7 @@ class NodeProcess:
 def run_process(body: Callable[[NodeProcess], None]) -> None:
     """Run `body` as this process's whole life. A signal exits 0, and bad input exits 2."""
     try:
-        with exit_on_bad_input(), suppress(_StopRequestedError), ExitStack() as cleanup:
+        with exit_on_bad_input(), suppress(KeyboardInterrupt), ExitStack() as cleanup:
             body(NodeProcess(cleanup))
     finally:
         # Python restores the default handlers as it exits, and a second Ctrl-C would then kill us.

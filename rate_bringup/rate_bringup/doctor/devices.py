@@ -1,0 +1,57 @@
+"""Checks of the arm, the cameras and the fingertips. They only look, so they are safe beside a running stack."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+
+from rate_bringup.doctor.finding import Finding, attempt
+from rate_core import RateError
+from rate_core.devices import DeviceError
+from rate_core.rig import CameraSettings, PadSettings, Rig
+from rate_perception import daimon, realsense
+from rate_robot.envelope import Envelope, locate
+from rate_robot.xarm_driver import XArm
+
+
+def check_devices(rig: Rig, robot_ip: str | None) -> Iterator[Finding]:
+    """The arm if it has an address, and each sensor in the rig file."""
+    if robot_ip:
+        yield attempt("arm", partial(_examine_arm, rig, robot_ip))
+    for name, camera in rig.cameras.items():
+        yield attempt(f"{name} camera", partial(_examine_camera, name, camera))
+    for name, pad in rig.tactile.items():
+        yield attempt(f"{name} fingertip", partial(_examine_pad, pad))
+
+
+def _examine_arm(rig: Rig, ip: str) -> str:
+    try:
+        with closing(XArm(ip, rig)) as arm:
+            arm.check()
+            positions = arm.read()
+    except DeviceError as error:
+        raise RateError(
+            f"At {ip}, {error}.",
+            "Check the cable and the subnet, release the emergency stop, and clear errors with /rate/reset.",
+        ) from None
+    place = locate(positions)
+    if breach := Envelope(rig.limits.workspace).breach(place[None]):
+        raise RateError(
+            f"The arm stands with {breach}.", "Move it inside by hand guiding, or change `workspace` in the rig file."
+        )
+    return f"tool at {np.round(place[7:], 3).tolist()} m, gripper at {positions[7]:.2f} rad"
+
+
+def _examine_camera(name: str, settings: CameraSettings) -> str:
+    context = realsense.make_context({name: settings})
+    realsense.check_present(context, name, settings)
+    found = realsense.list_cameras(context)[settings.serial]
+    if found["usb"].startswith("2"):
+        raise RateError(f"It is on USB {found['usb']}, where it may drop frames.", "Use a USB 3 port and cable.")
+    return f"{found['name']}, serial {settings.serial}"
+
+
+def _examine_pad(settings: PadSettings) -> str:
+    listed = daimon.check_present(settings)
+    return f"serial {settings.serial}" if listed else "the SDK loads, but cannot list sensors; --press tries this one"

@@ -1,0 +1,46 @@
+"""Which recorded command the arm was following at each step."""
+
+from collections import deque
+
+import numpy as np
+
+from rate_core import topics
+from rate_core.modes import Mode
+from rate_core.sampler import MAX_AGE_NS
+from rate_core.trajectory import Trajectory
+
+_FOLLOWED = {Mode.POLICY.value: topics.COMMAND, Mode.TELEOP.value: topics.TELEOP_COMMAND}
+COMMAND_TOPICS = tuple(_FOLLOWED.values())
+
+
+class CommandLog:
+    """Fill it as a bag is read, and ask it about steps in increasing order. With no mode, the policy's topic counts."""
+
+    def __init__(self, period_ns: int) -> None:
+        self._period_ns = period_ns
+        self._commands: dict[str, deque[Trajectory]] = {topic: deque() for topic in COMMAND_TOPICS}
+        self._changes: deque[tuple[int, str]] = deque()
+        self._mode = Mode.POLICY.value
+
+    def add_command(self, topic: str, trajectory: Trajectory) -> None:
+        """One that is older than the last is dropped, as the arm drops it."""
+        commands = self._commands[topic]
+        if not commands or trajectory.stamp_ns >= commands[-1].stamp_ns:
+            commands.append(trajectory)
+
+    def add_mode(self, mode: str, newest_ns: int) -> None:
+        """A mode has no stamp, so it is placed by `newest_ns`, the newest stamp logged before it."""
+        # A start can be logged just after the frames of the step that follows it.
+        self._changes.append((newest_ns - self._period_ns if mode == Mode.POLICY.value else newest_ns + 1, mode))
+
+    def action(self, step_ns: int) -> np.ndarray | None:
+        """Where the command in effect puts the joints at the next step, or `None` if there is none."""
+        while self._changes and self._changes[0][0] <= step_ns:
+            self._mode = self._changes.popleft()[1]
+        for commands in self._commands.values():
+            while len(commands) > 1 and commands[1].stamp_ns <= step_ns:
+                commands.popleft()
+        followed = self._commands.get(_FOLLOWED.get(self._mode, ""))
+        if followed and 0 <= step_ns - followed[0].stamp_ns < MAX_AGE_NS:
+            return followed[0].at(step_ns + self._period_ns)
+        return None

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Literal
 
 from rosbags.rosbag2 import Reader, ReaderError
-from rosbags.serde import SerdeError
 
 from rate_core import RateError
 from rate_core.parallel import parallel_map
@@ -70,7 +69,7 @@ def _import_bag(task: Task, rig: Rig, out: Path, source: Path) -> Imported:
             bag = BagReader(reader, task, rig)
             with write_episode(path, task, simulated=bag.simulated, source=source.name) as writer:
                 _copy_steps(bag, writer)
-    except (ValueError, OSError, ReaderError, SerdeError, RateError) as error:
+    except (ValueError, OSError, ReaderError, RateError) as error:
         return Imported(source, "failed", note=str(error))
     return Imported(source, "imported", path, "" if bag.commanded else "no commands, so each action is the next state")
 

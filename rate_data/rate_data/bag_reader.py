@@ -1,5 +1,6 @@
 """A bag as the steps of an episode."""
 
+import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from rosbags.rosbag2 import Reader
+from rosbags.serde import SerdeError
 
 from rate_core import Observation, messages, topics
 from rate_core.observation import Touch
@@ -140,7 +142,17 @@ class BagReader:
         defaults = {self._rig.topic(topic): topic for topic in wanted if topic in self._recorded}
         connections = [connection for connection in self._reader.connections if connection.topic in defaults]
         for connection, logged_ns, serialised in self._reader.messages(connections) if connections else ():
-            yield defaults[connection.topic], logged_ns, typestore().deserialize_cdr(serialised, connection.msgtype)
+            yield defaults[connection.topic], logged_ns, _deserialise(serialised, connection.msgtype)
+
+
+def _deserialise(serialised: bytes, name: str) -> Any:
+    """Below `deserialize_cdr`, which refuses the padding that `rclpy.serialization` leaves after a message."""
+    definition = typestore().get_msgdef(name)
+    try:
+        read = definition.deserialize_cdr_le if serialised[1] else definition.deserialize_cdr_be
+        return read(serialised[4:], 0, definition.cls, typestore())[0]
+    except (struct.error, IndexError, SerdeError) as error:
+        raise ValueError(f"a {name} message is damaged: {error}") from None
 
 
 def _to_touch(pad: str, sample: dict[str, Any]) -> Touch:

@@ -8,12 +8,13 @@ import numpy as np
 from rate_core.observation import Touch
 from rate_core.task import Rendering
 
-# A GelSight Mini with nothing touching it, as RGB at the corners, edge midpoints and centre.
+# A GelSight Mini with nothing touching it, as RGB at the corners, edge midpoints and centre. Fitted to example
+# frames from feats-ai/feats and rpl-cmu/normalflow.
 _BACKGROUND = np.array(
     [
-        [(22, 108, 104), (58, 125, 142), (40, 98, 124)],
-        [(58, 108, 102), (127, 126, 150), (62, 92, 112)],
-        [(46, 92, 66), (78, 104, 89), (50, 76, 76)],
+        [(15, 81, 76), (9, 105, 107), (9, 68, 73)],
+        [(43, 87, 89), (114, 116, 136), (36, 77, 86)],
+        [(33, 73, 42), (69, 91, 68), (32, 58, 44)],
     ],
     dtype=np.float32,
 )

@@ -1,8 +1,9 @@
 """RealSense colour cameras."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -29,49 +30,51 @@ def library() -> ModuleType:
     return pyrealsense2
 
 
-def make_context(cameras: Mapping[str, CameraSettings]) -> Any:
-    """A context that holds the cameras plugged in, and the recordings that stand in for some."""
-    context = library().context()
-    for settings in cameras.values():
-        if settings.recording is not None:
-            try:
-                context.load_device(str(settings.recording))
-            except RuntimeError as error:
-                raise RateError(f"{settings.recording} cannot be played: {error}", "Correct the rig file.") from None
-    return context
+class CameraBus:
+    """The cameras that are plugged in, and the recordings that stand in for some."""
 
+    def __init__(self, cameras: Iterable[CameraSettings] = ()) -> None:
+        self.context = library().context()
+        # The context forgets a recording that nobody holds.
+        self.recordings = [self._load(camera.recording) for camera in cameras if camera.recording is not None]
 
-def list_cameras(context: Any) -> dict[str, dict[str, str]]:
-    """Each camera's `name` and `usb` version, as far as it tells them, by serial."""
-    info = library().camera_info
-    fields = {"name": info.name, "usb": info.usb_type_descriptor}
-    return {
-        device.get_info(info.serial_number): {
-            key: device.get_info(field) if device.supports(field) else "" for key, field in fields.items()
+    def present(self) -> dict[str, dict[str, str]]:
+        """Each camera's `name` and `usb` version, as far as it tells them, by serial."""
+        info = library().camera_info
+        fields = {"name": info.name, "usb": info.usb_type_descriptor}
+        return {
+            device.get_info(info.serial_number): {
+                key: device.get_info(field) if device.supports(field) else "" for key, field in fields.items()
+            }
+            for device in self.context.query_devices()
+            if device.supports(info.serial_number)
         }
-        for device in context.query_devices()
-        if device.supports(info.serial_number)
-    }
 
+    def find(self, name: str, serial: str) -> dict[str, str]:
+        """What `present` says of a camera, or `RateError` at once. The library would look for 15 s."""
+        present = self.present()
+        if serial not in present:
+            found = ", ".join(f"{other} ({info['name']})" for other, info in present.items()) or "none"
+            raise RateError(
+                f"The {name} camera, serial {serial}, is not connected. Present: {found}.",
+                "Plug it in, or correct the serial in the rig file.",
+            )
+        return present[serial]
 
-def check_present(context: Any, name: str, settings: CameraSettings) -> None:
-    """Raise `RateError` at once for a camera that is absent. The library would look for 15 s."""
-    present = list_cameras(context)
-    if settings.serial not in present:
-        found = ", ".join(f"{serial} ({info['name']})" for serial, info in present.items()) or "none"
-        raise RateError(
-            f"The {name} camera, serial {settings.serial}, is not connected. Present: {found}.",
-            "Plug it in, or correct the serial in the rig file.",
-        )
+    def _load(self, recording: Path) -> Any:
+        try:
+            return self.context.load_device(str(recording))
+        except RuntimeError as error:
+            raise RateError(f"{recording} cannot be played: {error}", "Correct the rig file.") from None
 
 
 def open_cameras(cameras: Mapping[str, CameraSettings]) -> dict[str, "RealSenseCamera"]:
     """Start each camera, or raise `RateError`."""
-    context = make_context(cameras)
+    bus = CameraBus(cameras.values())
     for name, settings in cameras.items():
-        check_present(context, name, settings)
+        bus.find(name, settings.serial)
     try:
-        return {name: RealSenseCamera(context, settings) for name, settings in cameras.items()}
+        return {name: RealSenseCamera(bus, settings) for name, settings in cameras.items()}
     except DeviceError as error:
         raise RateError(
             f"Cannot start a camera: {error}.", "Close other programs that use it, and give it a USB 3 port."
@@ -81,8 +84,8 @@ def open_cameras(cameras: Mapping[str, CameraSettings]) -> dict[str, "RealSenseC
 class RealSenseCamera:
     """The `Camera` device. A stalled stream is restarted; if that does not help, the camera is reset."""
 
-    def __init__(self, context: Any, settings: CameraSettings) -> None:
-        self._rs, self._context, self._settings = library(), context, settings
+    def __init__(self, bus: CameraBus, settings: CameraSettings) -> None:
+        self._rs, self._bus, self._settings = library(), bus, settings
         self._pipeline: Any = None
         self._stalls, self._timeout_ms = 0, _FIRST_FRAME_TIMEOUT_MS
         self._start()
@@ -109,11 +112,11 @@ class RealSenseCamera:
 
     def _start(self) -> None:
         rs, settings = self._rs, self._settings
-        config, pipeline = rs.config(), rs.pipeline(self._context)
+        config, pipeline = rs.config(), rs.pipeline(self._bus.context)
         config.enable_device(settings.serial)
         config.enable_stream(rs.stream.color, settings.width, settings.height, rs.format.rgb8, settings.fps)
         try:
-            if settings.serial not in list_cameras(self._context):
+            if settings.serial not in self._bus.present():
                 raise DeviceError(f"camera {settings.serial} is not connected")
             if not config.can_resolve(rs.pipeline_wrapper(pipeline)):
                 mode = f"{settings.width}x{settings.height} at {settings.fps} Hz"

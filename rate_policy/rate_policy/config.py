@@ -11,7 +11,8 @@ class BackboneConfig(Schema):
     """A ResNet and its input."""
 
     size: Annotated[int, Field(ge=32, le=1024)]  # images are resized to this square
-    widths: tuple[PositiveInt, ...] = Field(min_length=1, max_length=4)  # channels of each stage
+    # Channels of each stage. With fewer than one SIMD block, torch's CPU kernel gives wrong gradients for a shortcut.
+    widths: tuple[Annotated[int, Field(gt=0, multiple_of=16)], ...] = Field(min_length=1, max_length=4)
     blocks: PositiveInt  # in each stage
 
     @property

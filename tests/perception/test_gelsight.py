@@ -18,7 +18,7 @@ def draw(depth=FLAT, shear=(0, 0)):
 
 
 def marker_centres(image):
-    _, _, stats, centres = cv2.connectedComponentsWithStats((image.max(axis=2) < 62).astype(np.uint8))
+    _, _, stats, centres = cv2.connectedComponentsWithStats((image.max(axis=2) < 50).astype(np.uint8))
     return centres[1:][stats[1:, cv2.CC_STAT_AREA] > 40]
 
 

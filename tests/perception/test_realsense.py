@@ -63,34 +63,32 @@ def test_the_capture_time_is_used_only_where_it_is_on_this_clock(camera, monkeyp
     assert camera._stamp(stamped) == (10**12 - 50_000_000 if captured else 10**12)
 
 
-def test_a_stalled_stream_is_restarted_and_then_reset(camera, monkeypatch):
+def test_a_stalled_stream_is_restarted(camera):
     frame(camera)
-    playback, resets = camera._device.as_playback(), []
-    monkeypatch.setattr(realsense, "_FIRST_FRAME_TIMEOUT_MS", 100)
-    monkeypatch.setattr(rs.device, "hardware_reset", lambda _: resets.append(camera._stalls))
-    start = camera._start
-    with monkeypatch.context() as stalled:
-        stalled.setattr(camera, "_start", lambda: (start(), playback.pause(), camera._pipeline.poll_for_frames()))
-        playback.pause()
-
-        def read():
-            with suppress(DeviceError):
-                camera.read()
-            return resets
-
-        assert wait_until(read) == [3]
-    monkeypatch.undo()
-    playback.resume()
+    camera._device.as_playback().pause()
+    with pytest.raises(DeviceError, match="being restarted"):
+        for _ in range(3):  # frames that had already arrived
+            camera.read()
     assert frame(camera)[1].pixels.shape == (120, 160, 3)
+
+
+def test_a_camera_that_starts_but_sends_nothing_is_reset_after_three_tries(camera, monkeypatch):
+    resets = []
+    monkeypatch.setattr(rs.pipeline, "try_wait_for_frames", lambda *_: (False, None))
+    monkeypatch.setattr(rs.device, "hardware_reset", lambda _: resets.append(attempt))
+    for attempt in range(1, 8):  # noqa: B007 - the reset notes it
+        with pytest.raises(DeviceError):
+            camera.read()
+    assert resets == [3, 6]
 
 
 def test_an_unplugged_camera_is_named_and_comes_back(camera, settings):
     path = str(settings["wrist"].recording)
     camera.close()
-    camera._context.unload_device(path)
+    camera._bus.context.unload_device(path)
     with pytest.raises(DeviceError, match="678901 is not connected"):
         camera.read()
-    camera._context.load_device(path)
+    camera._bus.recordings.append(camera._bus.context.load_device(path))
     assert frame(camera)[1].pixels.shape == (120, 160, 3)
 
 

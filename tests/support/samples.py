@@ -18,8 +18,8 @@ from rate_training.methods import METHODS
 from rate_training.settings import load_settings
 
 TINY = [
-    "network.vision={size: 32, widths: [4, 8]}",
-    "network.tactile={size: 32, widths: [4, 8], features: 8}",
+    "network.vision={size: 32, widths: [16, 16]}",
+    "network.tactile={size: 32, widths: [16, 16], features: 8}",
     "network.transformer={width: 16, heads: 2, feedforward: 16, encoder_layers: 1, chunk: 6, dropout: 0.1}",
     "network.history={frames: 3, stride: 2, features: 8}",
     "decoder.channels=2",

@@ -12,6 +12,7 @@ from rate_core import RateError
 from rate_data.episode import find_episodes
 from rate_policy import Controller
 from rate_policy.export import load_network
+from rate_training import loop
 from rate_training.dataset import Dataset
 from rate_training.episode_arrays import contact_pose
 from rate_training.methods import METHODS
@@ -91,32 +92,38 @@ def test_training_logs_to_tensorboard(rows):
     assert {"training/loss", "validation/rgb"} <= set(log.Tags()["scalars"])
 
 
-def test_a_run_killed_in_every_stage_resumes_to_the_same_policy(task, episodes, tmp_path):
-    # The process kills itself outright on the third of each stage's steps that it runs, having saved after each.
+def test_a_run_killed_in_any_stage_resumes_to_the_same_policy(task, episodes, rows, tmp_path, monkeypatch):
+    # First a process kills itself outright in the middle of ACT, having saved after every step.
     script = """
 import os, signal, rate_training.loop as loop, rate_bringup.cli as cli
-track = loop.track
-def dying(steps, *rest):
-    for step in track(steps, *rest):
-        if steps.start == 0 and step == 2:
+def dying(steps, label, _):
+    for step in steps:
+        if "act" in label and step == 2:
             os.kill(os.getpid(), signal.SIGKILL)
         yield step
 loop.track, loop.CHECKPOINT_INTERVAL_S = dying, -1
-os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 cli.main()
 """
-    words = ["train", "usb_insertion", episodes, "--steps=4", *(f"--set={setting}" for setting in TINY)]
-    codes = []
-    for _ in range(6):
-        with Running(sys.executable, "-c", script, *words, "--out", tmp_path / "killed") as run:
-            codes.append(run.wait())
-    assert codes == [-signal.SIGKILL] * 5 + [0]
-    with Running(
-        sys.executable, "-c", script.replace("step == 2", "False"), *words, "--out", tmp_path / "whole"
-    ) as run:
-        assert run.wait() == 0
-    killed, whole = ((tmp_path / name / "policy/weights.safetensors").read_bytes() for name in ("killed", "whole"))
-    assert killed == whole
+    words = ["train", "usb_insertion", episodes, "--steps=3", "--out", tmp_path, *(f"--set={each}" for each in TINY)]
+    with Running(sys.executable, "-c", script, *words) as run:
+        assert run.wait() == -signal.SIGKILL
+    ran = []
+
+    def interrupted(steps, label, _):
+        for step in steps:
+            if steps.start == 0 and step == 2:
+                raise KeyboardInterrupt
+            ran.append((label.split()[1].split("-")[0], step))
+            yield step
+
+    monkeypatch.setattr(loop, "track", interrupted)
+    monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", -1)
+    for _ in ("risk", "adapter"):
+        with pytest.raises(KeyboardInterrupt):
+            train(task, episodes, tmp_path, "rate", tiny_settings())
+    resumed = train(task, episodes, tmp_path, "rate", tiny_settings()).policy
+    assert ran == [("act", 2), *((stage, step) for stage in ("risk", "adapter") for step in range(3))]
+    assert (resumed / "weights.safetensors").read_bytes() == (rows[1] / "rate/weights.safetensors").read_bytes()
 
 
 def test_the_papers_choices_train_and_tune_the_tactile_encoder_but_not_its_norms(task, episodes, tmp_path):

@@ -44,9 +44,7 @@ def _examine_arm(rig: Rig, ip: str) -> str:
 
 
 def _examine_camera(name: str, settings: CameraSettings) -> str:
-    context = realsense.make_context({name: settings})
-    realsense.check_present(context, name, settings)
-    found = realsense.list_cameras(context)[settings.serial]
+    found = realsense.CameraBus([settings]).find(name, settings.serial)
     if found["usb"].startswith("2"):
         raise RateError(f"It is on USB {found['usb']}, where it may drop frames.", "Use a USB 3 port and cable.")
     return f"{found['name']}, serial {settings.serial}"

@@ -34,4 +34,4 @@ def examine(
 def discover_rig(path: Path, python: Path | None, sdk: Path | None) -> Iterator[Finding]:
     """Write a rig file for what is plugged in. `python` and `sdk` are the Daimon SDK's."""
     pads = None if python is None else daimon.list_sensors(python, sdk)
-    return write_first_rig(path, realsense.list_cameras(realsense.make_context({})), pads, python, sdk)
+    return write_first_rig(path, realsense.CameraBus().present(), pads, python, sdk)

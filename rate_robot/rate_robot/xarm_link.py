@@ -70,7 +70,7 @@ class XArmLink:
 
     def call(self, method: str, *arguments: Any, **options: Any) -> Any:
         """Call the SDK and return the value, if any. It gives a code, `[code]` or `(code, value)`, as it pleases."""
-        result = getattr(self._api, method)(*arguments, **options) if self._api.connected else -1
+        result: Any = getattr(self._api, method)(*arguments, **options) if self._api.connected else -1
         code, value, *_ = (*result, None) if isinstance(result, tuple | list) else (result, None)
         if code not in (0, _WARNING):
             code = code if self._api.connected else -1

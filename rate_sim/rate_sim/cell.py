@@ -120,7 +120,7 @@ def _build_model(spec: mujoco.MjSpec, timestep: float) -> mujoco.MjModel:
     quality.shadowsize, quality.offsamples, quality.numslices, quality.numstacks, quality.numquads = 0, 4, 12, 4, 1
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.45] * 3, [0.35] * 3
     spec.visual.headlight.specular = [0] * 3
-    spec.visual.map.znear = 0.005
+    spec.stat.extent = 1.0  # the clipping planes are multiples of this, so the nearest is at 1 cm
     spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(-0.2, -0.4, -1), diffuse=[0.4] * 3)
     spec.worldbody.add_geom(
         name="table", type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, -0.01), size=(5, 5, 0.01), rgba=(0.62, 0.56, 0.48, 1)

@@ -4,7 +4,7 @@ import ast
 import os
 import signal
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from rate_core import RateError
 from rate_core.devices import DeviceError
 from rate_perception import daimon_worker
 from rate_perception.daimon import DaimonSensor, calibrate
-from support.commands import alive, wait_until
+from support.commands import alive, next_frame, wait_until
 
 
 class Gripper:
@@ -37,14 +37,6 @@ def sensor(fake, gripper):
         yield opened
 
 
-def reading(sensor):
-    def attempt():
-        with suppress(DeviceError):
-            return sensor.read()
-
-    return wait_until(attempt)
-
-
 def failure(sensor, text):
     def attempt():
         try:
@@ -58,7 +50,7 @@ def failure(sensor, text):
 def test_frames_are_new_whole_in_metres_and_stamped_by_this_machine(fake, sensor):
     fake.set(depth=0.5, shear=(0.1, -0.2))
     before_ns = time.time_ns()
-    stamps, touches = zip(*(reading(sensor) for _ in range(15)), strict=True)
+    stamps, touches = zip(*(next_frame(sensor) for _ in range(15)), strict=True)
     assert before_ns < stamps[0] < stamps[-1] < time.time_ns()
     for touch in touches:
         assert touch.depth.dtype == touch.shear.dtype == np.float32
@@ -71,15 +63,15 @@ def test_frames_are_new_whole_in_metres_and_stamped_by_this_machine(fake, sensor
 def test_a_build_without_a_status_call_works(daimons):
     daimons["left"].set(no_status=True)
     with closing(DaimonSensor(daimons["left"].settings, lambda: True)) as sensor:
-        assert reading(sensor)[1].depth.shape == (48, 64)
+        assert next_frame(sensor)[1].depth.shape == (48, 64)
 
 
 def test_a_frozen_sensor_gives_no_frames_and_is_not_zeroed_again(fake, sensor):
-    reading(sensor)
+    next_frame(sensor)
     fake.set(frozen=True)
     failure(sensor, "no new frames")
     fake.set(frozen=False)
-    reading(sensor)
+    next_frame(sensor)
     assert len(fake.events("zero")) == 1
 
 
@@ -88,9 +80,9 @@ def test_the_gel_is_zeroed_only_with_the_gripper_open(fake, sensor, gripper):
     failure(sensor, "waits for the gripper")
     assert not fake.events("zero")
     gripper.open = True
-    reading(sensor)
+    next_frame(sensor)
     sensor.zero()
-    reading(sensor)
+    next_frame(sensor)
     assert len(fake.events("zero")) == 2
 
 
@@ -104,7 +96,7 @@ def test_a_zero_during_which_the_gripper_closed_is_thrown_away(fake):
 
 @pytest.mark.parametrize("mishap", ["unplugged", "reset by the sdk", "worker killed"])
 def test_a_lost_sensor_is_never_reopened_in_a_grasp(fake, sensor, gripper, mishap):
-    reading(sensor)
+    next_frame(sensor)
     gripper.open = False
     if mishap == "worker killed":
         os.kill(fake.events("zero")[0], signal.SIGKILL)
@@ -115,7 +107,7 @@ def test_a_lost_sensor_is_never_reopened_in_a_grasp(fake, sensor, gripper, misha
     failure(sensor, "waits for the gripper")
     assert len(fake.events("zero")) == 1
     gripper.open = True
-    reading(sensor)
+    next_frame(sensor)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +120,7 @@ def test_a_lost_sensor_is_never_reopened_in_a_grasp(fake, sensor, gripper, misha
 )
 def test_a_wrong_set_up_is_named(fake, change, cause):
     with pytest.raises(RateError, match=cause):
-        reading(DaimonSensor(fake.settings.model_copy(update=change), lambda: True))
+        next_frame(DaimonSensor(fake.settings.model_copy(update=change), lambda: True))
 
 
 def test_flips_mirror_the_shear_with_the_image(daimons):

@@ -1,7 +1,7 @@
 """The real library, on recordings made with its software device."""
 
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from types import SimpleNamespace
 
 import pyrealsense2 as rs
@@ -11,7 +11,7 @@ from rate_core import RateError
 from rate_core.devices import DeviceError
 from rate_core.rig import CameraSettings
 from rate_perception import realsense
-from support.commands import wait_until
+from support.commands import next_frame
 
 
 @pytest.fixture
@@ -25,19 +25,11 @@ def camera(settings):
         yield opened
 
 
-def frame(camera):
-    def attempt():
-        with suppress(DeviceError):
-            return camera.read()
-
-    return wait_until(attempt)
-
-
 def test_two_cameras_stream_rgb_with_their_lenses_and_stamps_on_this_clock(settings):
     before_ns = time.time_ns()
     for camera in realsense.open_cameras(settings).values():
         with closing(camera):
-            held = [frame(camera) for _ in range(40)]  # more than the library lends at once
+            held = [next_frame(camera) for _ in range(40)]  # more than the library lends at once
         stamp_ns, picture = held[-1]
         assert before_ns < stamp_ns <= time.time_ns()
         assert picture.pixels[..., [0, 2]].reshape(-1, 2).tolist() == [[255, 0]] * 160 * 120
@@ -64,12 +56,12 @@ def test_the_capture_time_is_used_only_where_it_is_on_this_clock(camera, monkeyp
 
 
 def test_a_stalled_stream_is_restarted(camera):
-    frame(camera)
+    next_frame(camera)
     camera._device.as_playback().pause()
     with pytest.raises(DeviceError, match="being restarted"):
         for _ in range(3):  # frames that had already arrived
             camera.read()
-    assert frame(camera)[1].pixels.shape == (120, 160, 3)
+    assert next_frame(camera)[1].pixels.shape == (120, 160, 3)
 
 
 def test_a_camera_that_starts_but_sends_nothing_is_reset_after_three_tries(camera, monkeypatch):
@@ -89,7 +81,7 @@ def test_an_unplugged_camera_is_named_and_comes_back(camera, settings):
     with pytest.raises(DeviceError, match="678901 is not connected"):
         camera.read()
     camera._bus.recordings.append(camera._bus.context.load_device(path))
-    assert frame(camera)[1].pixels.shape == (120, 160, 3)
+    assert next_frame(camera)[1].pixels.shape == (120, 160, 3)
 
 
 @pytest.mark.parametrize(

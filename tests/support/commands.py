@@ -6,7 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+
+from rate_core.devices import DeviceError
 
 RATE = [sys.executable, "-m", "rate_bringup.cli"]
 PATIENCE_S = 180  # only a failing test waits this long
@@ -29,6 +32,16 @@ def wait_until(condition, explain=lambda: ""):
         assert time.monotonic() < deadline, f"gave up waiting: {explain()}"
         time.sleep(0.01)
     return result
+
+
+def next_frame(device):
+    """A camera's or fingertip's next reading, however long it takes to have one."""
+
+    def attempt():
+        with suppress(DeviceError):
+            return device.read()
+
+    return wait_until(attempt)
 
 
 class Running:

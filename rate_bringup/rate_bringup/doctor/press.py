@@ -37,7 +37,8 @@ def check_press(name: str, settings: PadSettings, ask: Callable[[str], None]) ->
             for gesture in _GESTURES:
                 ask(f"{name}: {gesture}. Hold it, and press Enter.")
                 touches.append(_next_touch(sensor))
-        right = infer_settings(*touches, settings)
+        corner, down, left = touches
+        right = infer_settings(corner, down, left, settings)
         if wrong := {key: value for key, value in right.items() if value != getattr(settings, key)}:
             lines = ", ".join(
                 f"`{key}: {list(value) if key == 'shear_scale' else value}`" for key, value in wrong.items()

@@ -1,6 +1,6 @@
 # `make demo` and `make test` set everything up on first use. PYTHON is the interpreter that .venv is made from.
 PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
+BIN := "$(CURDIR)/.venv/bin"
 
 .PHONY: demo test lint ros setup
 

@@ -17,7 +17,7 @@ x-stack: &stack
 
 x-robot: &robot
   <<: *stack
-  # The host's network reaches the arm, and with its shared memory lets the host's `ros2` see the graph.
+  # The host's network reaches the arm. Nodes that share a network must share memory too.
   network_mode: host
   ipc: host
   environment:

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 
-# Installs Debian packages if that needs no password, or else names the command and fails.
+# Installs Debian packages if that needs no password, or else names the command and returns failure.
 install_system() {
   local purpose=$1 as_root=()
   shift
@@ -14,14 +14,14 @@ install_system() {
       "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" && return
   fi
   echo "RATE needs $purpose. Install it with: sudo apt-get install -y $*" >&2
-  exit 2
+  return 2
 }
 
+has_library() { "$python" -c "import ctypes; ctypes.CDLL('$1')" 2>/dev/null; }
+
 "$python" -c 'import ensurepip' 2>/dev/null || install_system "Python's venv module" python3-venv
-"$python" -c 'import ctypes; ctypes.CDLL("libEGL.so.1")' 2>/dev/null ||
-  install_system "EGL for the simulated cameras" libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0
-"$python" -c 'import ctypes; ctypes.CDLL("libusb-1.0.so.0")' 2>/dev/null ||
-  install_system "libusb for the RealSense library" libusb-1.0-0
+has_library libEGL.so.1 || install_system "EGL for the simulated cameras" libegl1 libegl-mesa0 libgl1-mesa-dri libopengl0
+has_library libusb-1.0.so.0 || install_system "libusb for RealSense cameras and their tests" libusb-1.0-0 || true
 
 # A sourced ROS 2 brings rclpy, which needs the system's Python packages. The rclpy wheels must not be mixed with it.
 if [ -n "${ROS_DISTRO:-}" ]; then

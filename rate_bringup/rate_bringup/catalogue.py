@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from rate_core import RateError
+from rate_core.files import expand_home
 from rate_core.task import Task
 from rate_policy.folder import check_policy
 from rate_sim.requirements import EXPERT
@@ -39,4 +40,4 @@ def find_policy(name: str, task: Task, *, allow_simulated: bool = True) -> Path 
 
 def user_path(text: str) -> Path:
     """An absolute path. The shell does not expand the `~` in `name:=~/path`."""
-    return Path(text).expanduser().absolute()
+    return expand_home(text).absolute()

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rate_bringup.catalogue import find_task
+from rate_bringup.catalogue import find_task, user_path
 from rate_bringup.runner import run_stack
 from rate_bringup.stack import describe_stack
 from rate_core.files import set_aside
@@ -19,11 +19,12 @@ _HOW = "The bundled policy on the simulated cell, over ROS 2 topics. The videos 
 
 def run_demo(out: Path, episodes: int, seed: int) -> tuple[list[Trial], Path]:
     """The trials, and the report's path. If the stack fails or is interrupted, this exits as `rate run` would."""
+    out = user_path(str(out))
     bags, log = out / "bags", out / TRIAL_LOG
     out.mkdir(parents=True, exist_ok=True)
     set_aside(log)
     earlier = list_takes(bags)
-    arguments = {"record": bags.absolute(), "trial_log": log, "episodes": episodes, "seed": seed}
+    arguments = {"record": bags, "trial_log": log, "episodes": episodes, "seed": seed}
     stack = describe_stack(TASK, [f"{name}:={value}" for name, value in arguments.items()])
     with private_domain() as environment:
         say(f"Starting the simulated cell on ROS domain {environment['ROS_DOMAIN_ID']}, on this machine alone.")

@@ -1,6 +1,5 @@
 """Starts a stack as plain processes, for machines that have `rclpy` but no `ros2 launch`."""
 
-import ctypes
 import json
 import os
 import signal
@@ -12,12 +11,12 @@ from contextlib import contextmanager
 
 from rate_bringup.processes import Process, Stack
 from rate_core.errors import BAD_INPUT_EXIT_CODE
+from rate_core.parallel import end_with_parent
 from rate_core.progress import say
 from rate_core.ros.environment import require_rclpy
 
 _GRACE_S = 10.0
 _POLL_S = 0.05
-_PR_SET_PDEATHSIG = 1
 
 
 def run_stack(stack: Stack, environment: Mapping[str, str] | None = None) -> int:
@@ -57,14 +56,13 @@ def _command(process: Process) -> list[str]:
 
 def _start(command: list[str], variables: Mapping[str, str]) -> subprocess.Popen:
     """In a session of its own, so that Ctrl-C reaches only us, and bound to end even if we are killed outright."""
-    prctl = ctypes.CDLL(None).prctl
     return subprocess.Popen(
         command,
         env=variables,
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,
         start_new_session=True,
-        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+        preexec_fn=end_with_parent,
     )
 
 

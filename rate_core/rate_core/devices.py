@@ -39,11 +39,11 @@ class Arm(Protocol):
     def release(self) -> None:
         """Stop, and take no more targets until the next `engage`. The gripper keeps its grip."""
 
-    def halt_gripper(self) -> None:
-        """If the gripper is still closing on an earlier target, stop it where it is."""
+    def halt_gripper(self, *, overloaded: bool) -> None:
+        """Stop fingers that still lag behind their target. If `overloaded`, they close no further until `recover`."""
 
     def recover(self) -> None:
-        """Reconnect if need be, and clear faults."""
+        """Connect afresh, and clear faults."""
 
 
 class Camera(Protocol):

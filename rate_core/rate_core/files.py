@@ -24,6 +24,11 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def expand_home(path: str | Path) -> Path:
+    """`path` with a leading `~` expanded. An unknown user's stays as it is, where `Path.expanduser` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def unused(path: Path) -> Path:
     """`path` if nothing is there, or else the first free one of `path-2`, `path-3` and so on."""
     numbered = (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(2))

@@ -11,6 +11,7 @@ import numpy as np
 
 from rate_core import topics
 from rate_core.observation import Observation
+from rate_core.sampler import MAX_AGE_NS
 from rate_core.task import Task
 from rate_core.trajectory import Trajectory, joint_order
 
@@ -68,8 +69,9 @@ def message_to_trajectory(message: Any, joints: Sequence[str], received_ns: int)
 class JointReader:
     """Follows `JointState` messages by name; one message may carry any joints in any order."""
 
-    def __init__(self, joints: Sequence[str]) -> None:
-        self._joints = joints
+    def __init__(self, joints: Sequence[str], may_rest: Sequence[str] = ()) -> None:
+        """Joints in `may_rest` never go stale: some drivers publish a gripper only while it moves."""
+        self._joints, self._may_rest = joints, may_rest
         self._newest: dict[str, tuple[int, float]] = {}
 
     @property
@@ -78,7 +80,7 @@ class JointReader:
         return [name for name in self._joints if name not in self._newest]
 
     def read(self, message: Any) -> tuple[int, np.ndarray] | None:
-        """The stamp and positions after `message`; `None` if it says nothing of our joints or some are unseen."""
+        """The stamp and positions after `message`; `None` if it says nothing new, or a joint is unseen or stale."""
         stamp_ns = nanoseconds(message.header.stamp)
         fresh = {
             name: (stamp_ns, position)
@@ -89,6 +91,8 @@ class JointReader:
             raise ValueError("a position is not finite")
         self._newest |= fresh
         if not fresh or self.missing:
+            return None
+        if any(stamp_ns - self._newest[name][0] > MAX_AGE_NS for name in self._joints if name not in self._may_rest):
             return None
         return stamp_ns, np.array([self._newest[name][1] for name in self._joints])
 

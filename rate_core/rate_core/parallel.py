@@ -1,5 +1,6 @@
-"""Independent jobs on every core."""
+"""Child processes, and independent jobs on every core."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,8 @@ import cv2
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+_PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl
 
 
 def cores() -> int:
@@ -18,7 +21,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def end_with_parent() -> None:
+    """Have the system send this process SIGTERM when its parent ends, however that ends."""
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
 def _start_worker() -> None:
+    end_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     cv2.setNumThreads(1)
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, Validati
 
 from rate_core import topics
 from rate_core.errors import RateError
+from rate_core.files import expand_home
 from rate_core.schema import Schema, check_version, read_yaml, validate
 from rate_core.task import Task
 
@@ -26,7 +27,7 @@ def _check_scale(scale: float) -> float:
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / path.expanduser()
+    return (info.context or Path()) / expand_home(path)
 
 
 TopicName = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$", max_length=200)]

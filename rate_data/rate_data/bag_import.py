@@ -2,20 +2,21 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, dropwhile, pairwise
 from pathlib import Path
 from typing import Literal
 
-from rosbags.rosbag2 import Reader, ReaderError
+from rosbags.rosbag2 import Reader
 
 from rate_core import RateError
 from rate_core.parallel import parallel_map
 from rate_core.progress import track
 from rate_core.rig import Rig
 from rate_core.task import Task
-from rate_data.bag_reader import BagReader
+from rate_data.bag_reader import BagReader, reading_bag
 from rate_data.episode import load_episode
 from rate_data.episode_writer import EpisodeWriter, write_episode
 
@@ -59,17 +60,20 @@ def _import_bag(task: Task, rig: Rig, out: Path, source: Path) -> Imported:
     if not _is_bag(source):
         return Imported(source, "failed", note="there is no bag at or directly inside it")
     try:
-        path = out / f"{source.name.lstrip('.')}-{_identify(source)}.hdf5"
+        suffix = f"-{_identify(source)}.hdf5"
+        path = next(out.glob(f"*{suffix}"), out / f"{source.name.lstrip('.')}{suffix}")  # a renamed bag is not new
         if path.exists():
             with load_episode(path) as existing:
                 if differences := task.differences(existing.task):
                     raise ValueError(f"{path} came from it under another task file, with {'; '.join(differences)}")
             return Imported(source, "skipped", path, "already imported")
-        with Reader(source) as reader:
+        with ExitStack() as stack:
+            with reading_bag():
+                reader = stack.enter_context(Reader(source))
             bag = BagReader(reader, task, rig)
             with write_episode(path, task, simulated=bag.simulated, source=source.name) as writer:
                 _copy_steps(bag, writer)
-    except (ValueError, OSError, ReaderError, RateError) as error:
+    except (ValueError, OSError, RateError) as error:
         return Imported(source, "failed", note=str(error))
     return Imported(source, "imported", path, "" if bag.commanded else "no commands, so each action is the next state")
 

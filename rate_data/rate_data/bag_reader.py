@@ -1,15 +1,14 @@
 """A bag as the steps of an episode."""
 
-import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from rosbags.rosbag2 import Reader
-from rosbags.serde import SerdeError
 
 from rate_core import Observation, messages, topics
 from rate_core.observation import Touch
@@ -104,7 +103,7 @@ class BagReader:
 
     def _stamped(self, commands: CommandLog) -> Iterator[tuple[str, int, Any]]:
         """Each sensor's topic, stamp and value, in the order logged. Images stay messages until a step needs them."""
-        joints = messages.JointReader(self._task.joints)
+        joints = messages.JointReader(self._task.joints, self._task.gripper_joints)
         lags: dict[str, list[int]] = defaultdict(list)
         newest_ns = 0
         for topic, logged_ns, message in self._messages([*self._streams, *COMMAND_TOPICS, topics.MODE]):
@@ -141,18 +140,29 @@ class BagReader:
     def _messages(self, wanted: list[str]) -> Iterator[tuple[str, int, Any]]:
         defaults = {self._rig.topic(topic): topic for topic in wanted if topic in self._recorded}
         connections = [connection for connection in self._reader.connections if connection.topic in defaults]
-        for connection, logged_ns, serialised in self._reader.messages(connections) if connections else ():
-            yield defaults[connection.topic], logged_ns, _deserialise(serialised, connection.msgtype)
+        unread = sum(connection.msgcount for connection in connections)
+        with reading_bag():
+            for connection, logged_ns, serialised in self._reader.messages(connections) if connections else ():
+                unread -= 1
+                yield defaults[connection.topic], logged_ns, _deserialise(serialised, connection.msgtype)
+        if unread > 0:
+            raise ValueError(f"it is damaged: {unread} of the messages that it lists are not there")
+
+
+@contextmanager
+def reading_bag() -> Iterator[None]:
+    """Damage surfaces as whatever the decompressor or parser happens to raise. Make that a `ValueError`."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"it is damaged or incomplete: {error}") from None
 
 
 def _deserialise(serialised: bytes, name: str) -> Any:
     """Below `deserialize_cdr`, which refuses the padding that `rclpy.serialization` leaves after a message."""
     definition = typestore().get_msgdef(name)
-    try:
-        read = definition.deserialize_cdr_le if serialised[1] else definition.deserialize_cdr_be
-        return read(serialised[4:], 0, definition.cls, typestore())[0]
-    except (struct.error, IndexError, SerdeError) as error:
-        raise ValueError(f"a {name} message is damaged: {error}") from None
+    read = definition.deserialize_cdr_le if serialised[1] else definition.deserialize_cdr_be
+    return read(serialised[4:], 0, definition.cls, typestore())[0]
 
 
 def _to_touch(pad: str, sample: dict[str, Any]) -> Touch:

@@ -1,6 +1,8 @@
 """Reading an episode file. `docs/files.md` gives the layout."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -32,7 +34,7 @@ class Episode:
     def __init__(self, path: Path) -> None:
         self.path = path
         source = f"The episode {path}"
-        try:
+        with self._reading():
             self._file = file = h5py.File(path, "r")
             check_version(file.attrs["version"], EPISODE_VERSION, source)
             self.task = validate(Task, json.loads(file.attrs["task"]), source, _CURE)
@@ -46,8 +48,7 @@ class Episode:
                 name: {field: file[f"tactile/{name}/{field}"] for field in ("image", "depth", "shear")}
                 for name in self.task.tactile
             }
-        except (OSError, KeyError, ValueError) as error:
-            raise RateError(f"{source} cannot be read: {error}", _CURE) from None
+            self._check()
 
     def __len__(self) -> int:
         return len(self.state)
@@ -69,13 +70,35 @@ class Episode:
     def touch(self, t: int) -> dict[str, Touch]:
         """Each pad's depth and shear at step `t`."""
         scale = np.float32(METRES_PER_COUNT)
-        return {name: Touch(pad["depth"][t] * scale, pad["shear"][t] * scale) for name, pad in self._pads.items()}
+        with self._reading():
+            return {name: Touch(pad["depth"][t] * scale, pad["shear"][t] * scale) for name, pad in self._pads.items()}
+
+    def _check(self) -> None:
+        images = [*self._cameras.values(), *(field for pad in self._pads.values() for field in pad.values())]
+        shape = len(self.stamps_ns), len(self.task.joints)
+        if (
+            not shape[0]
+            or {self.state.shape, self.action.shape} != {shape}
+            or any(len(each) != shape[0] for each in images)
+        ):
+            raise ValueError("it is empty, or its datasets differ in length")
+        if not (np.isfinite(self.state).all() and np.isfinite(self.action).all()):
+            raise ValueError("a state or action is not finite")
 
     def _decode(self, frames: h5py.Dataset, t: int) -> np.ndarray:
-        image = cv2.imdecode(frames[t], cv2.IMREAD_COLOR)
-        if image is None:
-            raise RateError(f"The episode {self.path} has a damaged image in {frames.name} at step {t}.", _CURE)
+        with self._reading():
+            encoded = frames[t]
+            image = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if len(encoded) else None
+            if image is None:
+                raise ValueError(f"the image in {frames.name} at step {t} is damaged")
         return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, KeyError, ValueError, TypeError) as error:
+            raise RateError(f"The episode {self.path} cannot be read: {error}", _CURE) from None
 
 
 def load_episode(path: str | Path) -> Episode:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rate_core import RateError
+from rate_core import RateError, topics
 from rate_core.devices import DeviceError
 from rate_core.observation import Touch
 from rate_core.rig import PadSettings
@@ -92,13 +92,17 @@ def calibrate(depth: np.ndarray, shear: np.ndarray, settings: PadSettings) -> To
 
 
 class DaimonSensor:
-    """The `TactileSensor` device. Opening a Daimon zeroes its gel, so it is opened only while `untouched` holds."""
+    """The `TactileSensor` device. Opening a Daimon zeroes its gel, so it is opened only while `untouched` holds.
+
+    One that is lost stays closed until `zero` is called.
+    """
 
     def __init__(self, settings: PadSettings, untouched: Callable[[], bool]) -> None:
         check_present(settings)
         self._settings, self._untouched = settings, untouched
         self._worker: _Worker | None = None
         self._zeroing = self._worked = self._reopen = False
+        self._loss = ""
 
     def zero(self) -> None:
         """Take a new zero before the next reading. Any thread may call this."""
@@ -107,8 +111,10 @@ class DaimonSensor:
     def read(self) -> tuple[int, Touch]:
         settings = self._settings
         if self._reopen:
-            self._reopen = False
+            self._reopen, self._loss = False, ""
             self.close()
+        if self._loss:
+            raise DeviceError(self._loss)
         if (self._worker is None or self._zeroing) and not self._untouched():
             self.close()
             raise DeviceError(f"fingertip {settings.serial} waits for the gripper to be open, to zero its gel")
@@ -123,7 +129,8 @@ class DaimonSensor:
             problem = f"fingertip {settings.serial} failed: {message['error']}"
             if not self._worked:
                 raise RateError(f"The {problem}.", "Check its cable, and its serial in the rig file.")
-            raise DeviceError(problem)
+            self._loss = f"{problem}; once it is back and the gripper is open, call {topics.ZERO}"
+            raise DeviceError(self._loss)
         if self._zeroing and not self._untouched():
             return self.read()
         self._zeroing, self._worked = False, True

@@ -34,7 +34,7 @@ class PolicyNode(RateNode):
         self._controller = Controller.load(folder)
         self._commands = self.advertise(JointTrajectory, topics.COMMAND)
         self._alerts = self.advertise(Float32, topics.ALERT) if self._controller.manifest.parts.alert else None
-        self._joints = messages.JointReader(self.task.joints)
+        self._joints = messages.JointReader(self.task.joints, self.task.gripper_joints)
         self._problem = "waiting for inputs"
         self._commanded_ns: int | None = None  # the last step that went through the controller
 

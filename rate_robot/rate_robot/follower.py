@@ -63,9 +63,12 @@ class Follower:
 
     def goal(self, now_ns: int) -> np.ndarray | None:
         """What it steers for at `now_ns`, if anything."""
-        if self._reference is None:
-            return None
-        return self._reference.at(now_ns + _LOOKAHEAD_NS).clip(xarm.LOWER + _MARGIN, xarm.UPPER - _MARGIN)
+        return None if self._reference is None else self.confine(self._reference.at(now_ns + _LOOKAHEAD_NS))
+
+    def confine(self, target: np.ndarray) -> np.ndarray:
+        """`target` within the joint ranges. A joint that was found outside its range is not pulled in unasked."""
+        position = self.position
+        return target.clip(np.minimum(xarm.LOWER + _MARGIN, position), np.maximum(xarm.UPPER - _MARGIN, position))
 
     def follow(self, trajectory: Trajectory, now_ns: int) -> None:
         """Leave the present course for `trajectory`, skipping its points that are already due."""

@@ -51,7 +51,7 @@ class Supervisor:
         self.touch = TouchGuard(self._task.tactile, self._limits, self._clock)
         self.measured: tuple[int, np.ndarray] | None = None
         self._follower: Follower | None = None  # there is one only while the arm is engaged
-        self._engaged_ns = 0
+        self._engaged_ns = self._servoed_ns = 0
         self._enter(Mode.IDLE)
 
     @property
@@ -76,8 +76,7 @@ class Supervisor:
         """Clear a fault, leaving the arm idle."""
         if self.mode is not Mode.FAULT:
             return
-        if self._follower is not None and not self._follower.at_rest:
-            raise ValueError("the arm is still moving")
+        self._require_rest()
         with self._refusing_on_device_error():
             if self.engaged:
                 self._release()
@@ -97,6 +96,7 @@ class Supervisor:
         """Open the gripper of an idle arm. This needs no touch, since the pads are zeroed only once it is open."""
         if self.mode is not Mode.IDLE:
             raise ValueError(f"the arm is in the {self.mode.value} mode, and not idle")
+        self._require_rest()
         follower = self._engage(feeling=False)
         self._travel(follower, opening_path(follower.position, self._limits, self._clock()))
         self._feeling = False
@@ -123,6 +123,7 @@ class Supervisor:
             positions = self.measure()
             self._arm.check()
             if (follower := self._follower) is not None:
+                self._guard_clock()
                 self._guard_touch(follower)
                 self._steer(follower, positions, self._clock())
                 self._arm.servo(follower.step(self._clock()))
@@ -131,9 +132,14 @@ class Supervisor:
         except DeviceError as error:
             self._lose_arm(error)
 
+    def _guard_clock(self) -> None:
+        earlier_ns, self._servoed_ns = self._servoed_ns, self._clock()
+        if self._servoed_ns < earlier_ns:  # every deadline would be put off by as much
+            self._enter(Mode.FAULT, "this machine's clock was set back")
+
     def _guard_touch(self, follower: Follower) -> None:
         if self._escape is not None:
-            if self.touch.silence() or self._escape.worsens(follower.position, self.touch.load):
+            if self.touch.silence() or self._escape.worsens(follower.position, self.touch.loads):
                 self._inputs.clear()
                 follower.brake()
         elif self._feeling and self.mode not in (Mode.IDLE, Mode.FAULT):
@@ -169,14 +175,14 @@ class Supervisor:
     def _admits(self, target: np.ndarray, follower: Follower, positions: np.ndarray) -> bool:
         """Whether the arm may steer for `target`. If not, it brakes, and outside a fault enters one."""
         jumps = np.abs(target - positions)[:7]
-        here, there = locate(follower.position), locate(target.clip(xarm.LOWER, xarm.UPPER))
+        here, there = locate(follower.position), locate(follower.confine(target))
         try:
             if jumps.max() > MAX_JUMP_RAD:
                 raise ValueError(f"a target is {jumps.max():.2f} rad from where {xarm.JOINTS[jumps.argmax()]} is")
             if breach := self._envelope.breach(there[None], here, _SLACK):
                 raise ValueError(f"a target would take {breach}")
             if self._escape is not None:
-                self._escape.request(follower.position, target, self.touch.load)
+                self._escape.request(follower.position, target)
         except ValueError as refusal:
             follower.brake()
             if self.mode is not Mode.FAULT:
@@ -198,8 +204,12 @@ class Supervisor:
         if self._follower is None:
             with self._refusing_on_device_error():
                 self._follower = Follower(self._arm.engage(), self._limits, self._period_ns)
-            self._engaged_ns = self._clock()
+            self._engaged_ns = self._servoed_ns = self._clock()
         return self._follower
+
+    def _require_rest(self) -> None:
+        if self._follower is not None and not self._follower.at_rest:
+            raise ValueError("the arm is still moving")
 
     @contextmanager
     def _refusing_on_device_error(self) -> Iterator[None]:
@@ -223,7 +233,7 @@ class Supervisor:
     def _enter_contact_fault(self, follower: Follower, reason: str) -> None:
         self._enter(Mode.FAULT, reason)
         self._escape, follower.creeping = Escape(), True
-        self._arm.halt_gripper()
+        self._arm.halt_gripper(overloaded=True)
 
     def _enter(self, mode: Mode, reason: str = "") -> None:
         self.mode, self.reason = mode, reason
@@ -234,3 +244,4 @@ class Supervisor:
         if self._follower is not None:
             self._follower.brake()
             self._follower.creeping = False
+            self._arm.halt_gripper(overloaded=False)

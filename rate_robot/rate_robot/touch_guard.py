@@ -1,6 +1,6 @@
 """Watches the pads for overload and for silence."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,9 +52,9 @@ class TouchGuard:
         )
 
     @property
-    def load(self) -> float:
-        """The worst peak as a share of its limit."""
-        return max(reading.peak_mm / self._limits_mm[field] for (_, field), reading in self._readings.items())
+    def loads(self) -> dict[Hashable, float]:
+        """Each pad's peak depth and shear, as shares of their limits."""
+        return {key: reading.peak_mm / self._limits_mm[key[1]] for key, reading in self._readings.items()}
 
     @property
     def loaded(self) -> bool:
@@ -73,6 +73,6 @@ class TouchGuard:
         for (pad, field), reading in self._readings.items():
             if reading.stamp_ns is None:
                 return f"no usable {field} image has come from the {pad} pad"
-            if self._clock() - reading.stamp_ns > MAX_AGE_NS:
+            if abs(self._clock() - reading.stamp_ns) > MAX_AGE_NS:
                 return f"the {pad} pad's {field} is stale"
         return None

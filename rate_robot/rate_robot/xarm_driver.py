@@ -1,5 +1,6 @@
 """The real xArm 7."""
 
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -14,6 +15,7 @@ _SERVO_MODE, _POSITION_MODE = 1, 0
 _READY, _STOP = 0, 4  # states to set
 _PAUSED = 3  # states read back from this one up mean that the arm is not following
 _CHECK_EVERY = 10  # calls of `check`, each of which would cost the servo loop two more requests
+_QUEUE_POLLS, _QUEUE_POLL_S = 20, 0.05
 _FENCE_MARGIN_M = 0.01  # the controller's fence lies outside ours, as a second line
 
 
@@ -52,9 +54,7 @@ class XArm:
             if not self._configured:
                 self._configure()
             link.call("set_mode", _SERVO_MODE)
-            link.call("set_state", _READY)
-            self._engaged = True
-            self._check_now()
+            self._make_ready()
             return np.append(self.read()[:7], self._gripper.hold())
         except DeviceError:
             self.release()
@@ -75,22 +75,18 @@ class XArm:
         self._engaged = False
         self._link.call("set_state", _STOP)
 
-    def halt_gripper(self) -> None:
-        self._gripper.halt()
+    def halt_gripper(self, *, overloaded: bool) -> None:
+        self._gripper.halt(overloaded=overloaded)
 
     def recover(self) -> None:
-        try:
-            self._link.call("get_state")
-        except DeviceError:
-            self.close()
-            self._connect()
+        self.close()
+        self._connect()
         self.release()  # it may have been following when we lost it
         with suppress(DeviceError):  # an error that stays is better told by `check`
             self._link.call("clean_error")
             self._link.call("clean_warn")
         self._link.check()
         self._gripper.clear_fault()
-        self._configured = False
 
     def close(self) -> None:
         """Disconnect."""
@@ -111,13 +107,26 @@ class XArm:
     def _configure(self) -> None:
         """The controller's own protections. Some of these calls stop the arm, and some re-arm it."""
         link, settings, box = self._link, self._rig.arm, self._rig.limits.workspace
+        # First, while the arm is stopped: otherwise this waits without limit, and then overrides any stop meanwhile.
+        link.call("set_collision_sensitivity", settings.collision_sensitivity)
+        link.call("set_state", _STOP)
         link.call("set_mode", _POSITION_MODE)
         link.call("set_tcp_offset", [0, 0, 1000 * xarm.TOOL_LENGTH, 0, 0, 0], wait=False)
-        link.call("set_state", _READY)
-        link.call("set_tcp_load", settings.payload_kg, list(settings.payload_centre_mm))
-        link.call("set_collision_sensitivity", settings.collision_sensitivity)  # it waits for the load to be set
         fence_m = [(high + _FENCE_MARGIN_M, low - _FENCE_MARGIN_M) for low, high in (box.x, box.y, box.z)]
         link.call("set_reduced_tcp_boundary", [round(1000 * bound) for pair in fence_m for bound in pair])
         link.call("set_fence_mode", True)
         self._gripper.enable()
-        self._configured = True
+        self._make_ready()
+        link.call("set_tcp_load", settings.payload_kg, list(settings.payload_centre_mm))
+        for _ in range(_QUEUE_POLLS):  # it joins the motion queue, which a change of mode would empty
+            time.sleep(_QUEUE_POLL_S)
+            self._check_now()
+            if not link.call("get_cmdnum"):
+                self._configured = True
+                return
+        raise DeviceError("the controller did not take the payload")
+
+    def _make_ready(self) -> None:
+        self._link.call("set_state", _READY)
+        self._engaged = True
+        self._check_now()

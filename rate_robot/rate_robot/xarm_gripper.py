@@ -8,14 +8,20 @@ from collections.abc import Callable
 from rate_core.devices import DeviceError
 from rate_robot.xarm_link import XArmLink
 
+# Positions on the bus are counts, of about 0.1 mm of opening each.
 _OPEN_COUNTS, _COUNTS_PER_RAD = 850, 1000
 _SPEED = 3000  # of the gripper's 5000; the follower sets the real pace
 _SEND_PERIOD_S, _POLL_PERIOD_S = 0.02, 0.04
 _STILL_COUNTS = 1
+_MAX_LEAD_COUNTS = 30  # of a closing target over the fingers, so that they cannot snap shut if the object gives way
 
 
 def _to_counts(drive: float) -> int:
     return min(max(round(_OPEN_COUNTS - _COUNTS_PER_RAD * drive), 0), _OPEN_COUNTS)  # the SDK clamps nothing
+
+
+def _to_drive(counts: int) -> float:
+    return (_OPEN_COUNTS - counts) / _COUNTS_PER_RAD
 
 
 class XArmGripper:
@@ -26,10 +32,11 @@ class XArmGripper:
         self._bus = threading.Lock()
         self._recent: deque[int] = deque(maxlen=2)  # the last positions, far enough apart in time to show motion
         self._problem = ""
-        self._wanted: int | None = None
+        self._streamed: int | None = None  # the last argument of `move`
+        self._wanted: int | None = None  # `None` from a hold or a halt until the streamed target changes
         self._sent: int | None = None
-        self._firmest = 0  # after a halt, targets firmer than where it stopped are not sent
-        self._halting = False
+        self._firmest = 0
+        self._halting = self._overloaded = False
         self._closing = threading.Event()
         self._work(self._poll)
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -39,7 +46,7 @@ class XArmGripper:
         """The last measured position."""
         if not self._recent:
             raise DeviceError(self._problem)
-        return (_OPEN_COUNTS - self._recent[-1]) / _COUNTS_PER_RAD
+        return _to_drive(self._recent[-1])
 
     def check(self) -> None:
         """Raise the first failure on the bus."""
@@ -54,39 +61,44 @@ class XArmGripper:
             self._link.call("set_gripper_speed", _SPEED)
 
     def hold(self) -> float:
-        """A target that will send nothing, so that a grip neither tightens nor loosens."""
+        """The target that stands, to stream from, so that a grip neither tightens nor loosens."""
         with self._bus:
-            self._poll()
-            self._wanted = self._sent = _to_counts(self.read())
-            self._firmest = 0
-            return (_OPEN_COUNTS - self._wanted) / _COUNTS_PER_RAD
+            self._finish_halting()
+            position = min(max(self._poll(), 0), _OPEN_COUNTS)
+            if self._sent is None or not 0 <= position - self._sent <= _MAX_LEAD_COUNTS:  # someone else has moved it
+                self._sent = position
+            self._streamed, self._wanted = self._sent, None
+            return _to_drive(self._sent)
 
     def move(self, drive: float) -> None:
         """Set the target. It returns at once."""
-        self._wanted = _to_counts(drive)
+        if (counts := _to_counts(drive)) != self._streamed:
+            self._streamed = self._wanted = counts
 
-    def halt(self) -> None:
-        """Stop a gripper that is still closing. It returns at once."""
+    def halt(self, *, overloaded: bool) -> None:
+        """See `Arm.halt_gripper`. It returns at once."""
+        self._wanted = None
+        self._overloaded |= overloaded
         self._halting = True
 
     def clear_fault(self) -> None:
-        """Clear the gripper's own error."""
+        """Clear the gripper's own error. Only for a gripper that has been given no target."""
         with self._bus:
             self._link.call("clean_gripper_error")
             self._poll()
-            self._problem, self._firmest = "", 0
+            self._problem = ""
 
     def close(self) -> None:
         """Disconnect, leaving the gripper as it is."""
         self._closing.set()
         self._thread.join()
+        self._work(self._finish_halting)
         self._link.close()
 
     def _run(self) -> None:
         polled = time.monotonic()
         while not self._closing.wait(_SEND_PERIOD_S):
-            if not self._problem:
-                self._work(self._stop_closing if self._halting else self._send)
+            self._work(self._send)
             if time.monotonic() - polled >= _POLL_PERIOD_S:
                 polled = time.monotonic()
                 self._work(self._poll)
@@ -106,20 +118,23 @@ class XArmGripper:
         return counts
 
     def _send(self) -> None:
+        self._finish_halting()
         wanted = self._wanted
-        if wanted is not None and wanted != self._sent:
-            self._sent = wanted
-            if wanted >= self._firmest:
-                self._set(wanted)
+        if wanted is not None and self._sent is not None:
+            self._set(max(wanted, self._firmest, min(self._sent, self._recent[-1] - _MAX_LEAD_COUNTS)))
 
-    def _stop_closing(self) -> None:
-        self._halting, self._sent = False, self._wanted
-        before = self._recent[0]
-        now = self._poll()
-        # One that has stalled on the object keeps its target, since a nearer one would loosen the grip.
-        if before - now > _STILL_COUNTS:
-            self._firmest = now
-            self._set(now)
+    def _finish_halting(self) -> None:
+        halting, self._halting = self._halting, False
+        if not halting or self._sent is None:
+            return
+        before, now = self._recent[0], self._poll()
+        if self._overloaded:
+            self._firmest = now - _STILL_COUNTS
+        # Fingers that have stalled on an object keep their target, since a nearer one would weaken the grip.
+        moving = abs(now - before) > _STILL_COUNTS and abs(now - self._sent) > _STILL_COUNTS
+        self._set(now if moving else max(self._sent, self._firmest))
 
     def _set(self, counts: int) -> None:
-        self._link.call("set_gripper_position", counts, wait=False, no_check=True)
+        if counts != self._sent and not self._problem:
+            self._link.call("set_gripper_position", counts, wait=False, no_check=True)
+            self._sent = counts

@@ -115,7 +115,7 @@ class SimulatedArm:
     def servo(self, target: np.ndarray) -> None:
         self._data.ctrl[:] = target[self._source]
 
-    def _nothing(self) -> None:
+    def _nothing(self, **_: bool) -> None:
         """This arm has no faults, holds its last target, and has a gripper that keeps up."""
 
     check = release = halt_gripper = recover = _nothing

@@ -1,6 +1,8 @@
 """The demonstrations, laid end to end. A "step" here is an index into all episodes' rows together."""
 
 import hashlib
+import math
+import os
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,7 +13,7 @@ import torch
 
 from rate_core import RateError
 from rate_core.parallel import parallel_map
-from rate_core.progress import track
+from rate_core.progress import say, track
 from rate_core.task import Task
 from rate_data import load_episode
 from rate_data.alerts import AlertScale, Formulation, alert_labels
@@ -25,6 +27,8 @@ _ENCODE_BATCH = 64
 def disk_array(shape: Sequence[int], dtype: np.dtype, folder: Path) -> np.ndarray:
     """An array in a nameless file in `folder`, which the system keeps in memory only as far as there is room."""
     with tempfile.TemporaryFile(dir=folder) as file:
+        # Reserved now, since a full disk would otherwise kill the process without a word when a page is written.
+        os.posix_fallocate(file.fileno(), 0, math.prod(shape) * dtype.itemsize)
         return np.asarray(np.memmap(file, dtype, "w+", shape=tuple(shape)))
 
 
@@ -32,6 +36,7 @@ class Dataset:
     """Preprocessed episodes, split by episode into training and validation.
 
     Attributes:
+        episodes: The path, length and `simulated` of each distinct episode.
         training: The training steps.
         validation: The validation steps.
         first: For each step, the first step of its episode.
@@ -42,18 +47,19 @@ class Dataset:
     def __init__(
         self, task: Task, paths: Sequence[Path], settings: Settings, scratch: Path, device: torch.device
     ) -> None:
-        if len(paths) < 2:
+        self.episodes = _survey(task, paths)
+        if len(self.episodes) < 2:
             raise RateError("Training needs two episodes or more, since one is held out.", "Record or collect more.")
         self.task, self.device, self._scratch = task, device, scratch
-        lengths, simulated = zip(*(_check_episode(task, path) for path in paths), strict=True)
+        paths, lengths, simulated = zip(*self.episodes, strict=True)
         self.simulated = any(simulated)
         ends = np.cumsum(lengths)
-        self._episodes = [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
+        self._spans = [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
         self.first, self.last = np.repeat(ends - lengths, lengths), np.repeat(ends - 1, lengths)
 
         self._arrays: dict[str, np.ndarray] = {}
         loaded = parallel_map(partial(episode_arrays, task, settings.network, settings.decoder.size), paths)
-        for rows, arrays in zip(self._episodes, track(loaded, "Reading episodes", len(paths)), strict=True):
+        for rows, arrays in zip(self._spans, track(loaded, "Reading episodes", len(paths)), strict=True):
             self._store(rows, arrays)
 
         held_out = np.zeros(len(paths), dtype=bool)
@@ -64,10 +70,9 @@ class Dataset:
 
         load = self._arrays["load"]
         self._severity = AlertScale.fit(task, load[self.training]).severity(load)
-        digest = hashlib.sha256(task.model_dump_json().encode())
-        for array in (self.last, self.validation, *(self._arrays[name] for name in ("state", "action", "load"))):
-            digest.update(array.tobytes())
-        digest.update(str([path.stat().st_size for path in paths]).encode())  # stands for the images
+        digest = hashlib.sha256(str(task.gripper_mask).encode())
+        for array in (self.last, self.validation, self._severity, *self._arrays.values()):
+            digest.update(np.ascontiguousarray(array).data)
         self.fingerprint = digest.hexdigest()
 
     def __len__(self) -> int:
@@ -91,7 +96,7 @@ class Dataset:
         """Every step's alert label, (steps,); zero throughout for `None`."""
         if formulation is None:
             return torch.zeros(len(self), device=self.device)
-        labels = np.concatenate([alert_labels(self._severity[rows], formulation) for rows in self._episodes])
+        labels = np.concatenate([alert_labels(self._severity[rows], formulation) for rows in self._spans])
         return self.tensor(labels.astype(np.float32))
 
     @torch.no_grad()
@@ -109,12 +114,19 @@ class Dataset:
             self._arrays[name][rows] = array
 
 
-def _check_episode(task: Task, path: Path) -> tuple[int, bool]:
-    """The length of an episode that fits `task`, and whether it is simulated."""
-    with load_episode(path) as episode:
-        if differences := task.differences(episode.task):
-            raise RateError(
-                f"The episode {path} was made for another task file. It has\n  " + "\n  ".join(differences),
-                "Import it again with this task file, or move it out of the folder.",
-            )
-        return len(episode), episode.simulated
+def _survey(task: Task, paths: Sequence[Path]) -> list[tuple[Path, int, bool]]:
+    """The path, length and `simulated` of each episode. Copies are left out, or one could validate on its twin."""
+    found: dict[bytes, tuple[Path, int, bool]] = {}
+    for path in paths:
+        with load_episode(path) as episode:
+            if differences := task.differences(episode.task):
+                raise RateError(
+                    f"The episode {path} was made for another task file. It has\n  " + "\n  ".join(differences),
+                    "Import it again with this task file, or move it out of the folder.",
+                )
+            content = (episode.state, episode.action, *episode.observation(len(episode) - 1).cameras.values())
+            identity = hashlib.sha256(b"".join(array.tobytes() for array in content)).digest()
+            original, _, _ = found.setdefault(identity, (path, len(episode), episode.simulated))
+        if original != path:
+            say(f"Leaving out {path.name}, which is a copy of {original.name}.")
+    return list(found.values())

@@ -55,7 +55,7 @@ def train(task: Task, episodes: Path, out: Path, method_name: str, settings: Set
             aggregation=settings.aggregation,
             training={
                 "settings": settings.model_dump(mode="json", exclude={"network", "aggregation"}),
-                "episodes": len(paths),
+                "episodes": len(data.episodes),
                 "fingerprint": data.fingerprint,
                 "validation_episodes": data.validation_episodes,
                 "validation": figures,

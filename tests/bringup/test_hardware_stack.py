@@ -139,7 +139,7 @@ def test_an_unplugged_fingertip_stops_the_arm_and_is_not_zeroed_in_the_grasp(rig
     rig.running.wait_for(lambda: not rig.probe.call("/rate/zero").success)
     rig.emulator.gripper_counts_per_s = 0
     daimons["right"].set(status=2)
-    rig.wait_for("tactile", "right: fingertip X002 waits for the gripper")
+    rig.wait_for("tactile", "right: fingertip X002 failed")
     rig.assert_at_rest()
     zeroes = len(daimons["right"].events("zero"))
     daimons["right"].set(status=0)
@@ -150,6 +150,7 @@ def test_an_unplugged_fingertip_stops_the_arm_and_is_not_zeroed_in_the_grasp(rig
 
     rig.emulator.gripper_counts_per_s = 2000
     assert rig.probe.call("/rate/open").success
+    rig.running.wait_for(lambda: rig.probe.call("/rate/zero").success)
     rig.wait_for("tactile", "streaming")
     assert len(daimons["right"].events("zero")) == zeroes + 1
 

@@ -12,7 +12,7 @@ import pytest
 from rate_bringup.catalogue import find_task
 from rate_bringup.processes import Stack
 from rate_data.trial_log import read_trials
-from support.commands import Running
+from support.commands import Running, alive, wait_until
 
 ROOT = Path(__file__).parents[2]
 needs_launch = pytest.mark.skipif(importlib.util.find_spec("launch_ros") is None, reason="needs launch_ros")
@@ -83,6 +83,15 @@ def test_a_launched_stack_stops_and_says_which_node_died(install):
         os.kill(running.child("rate_policy/monitor"), signal.SIGKILL)
         assert running.wait() != 0
         assert "The monitor process was killed" in running.output
+
+
+@needs_launch
+def test_no_node_outlives_a_terminated_launch(install):
+    with launch(install, "usb_insertion.launch.py") as running:
+        running.wait_for("Episode 1")
+        children = running.children()
+        running.stop(signal.SIGTERM)
+        wait_until(lambda: not any(map(alive, children.values())))
 
 
 @needs_launch

@@ -75,6 +75,13 @@ def test_joints_are_read_by_name_across_messages(names, split):
     assert [(stamp, positions.tolist()) for stamp, positions in readings] == [(7, [1, 2, 3])]
 
 
+def test_a_live_gripper_does_not_make_a_silent_arm_fresh_but_a_resting_gripper_is_fine():
+    reader = messages.JointReader(["a", "grip"], may_rest=["grip"])
+    reader.read(JointState(header=header(1), name=["a", "grip"], position=[1.0, 2.0]))
+    assert reader.read(JointState(header=header(10**9), name=["grip"], position=[3.0])) is None
+    assert reader.read(JointState(header=header(10**10), name=["a"], position=[4.0]))[1].tolist() == [4, 3]
+
+
 def test_a_trajectory_is_matched_by_joint_name_and_timed_from_its_stamp():
     message = trajectory_to_message(Trajectory.from_plan(10**9, 6 * 10**8, np.array([[1, 2], [3, 4]])), ["b", "a"])
     read = messages.message_to_trajectory(message, ["a", "b"], received_ns=0)

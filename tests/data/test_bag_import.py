@@ -122,6 +122,19 @@ def test_one_bad_bag_does_not_stop_the_rest_and_namesakes_do_not_collide(task, t
     assert len(list((tmp_path / "out").iterdir())) == 2
 
 
+def test_damage_anywhere_in_a_bag_never_shortens_it_silently(task, tmp_path):
+    bag = write_bag(tmp_path, entries(task, steps=6))
+    file = next(bag.glob("*.mcap"))
+    whole, refusals = file.read_bytes(), 0
+    for place in np.linspace(0, len(whole) - 16, 30, dtype=int):
+        file.write_bytes(whole[:place] + b"\xff" * 16 + whole[place + 16 :])
+        try:
+            assert len(load_episode(import_bags(task, RIG, [bag], tmp_path / str(place))[0].episode)) == 5
+        except RateError:
+            refusals += 1
+    assert refusals
+
+
 def test_discarded_and_unfinished_takes_keep_their_numbers_and_stay_out_of_datasets(task, tmp_path):
     Take(tmp_path, {}, []).finish(keep=False)
     Take(tmp_path, {}, []).close()

@@ -42,6 +42,21 @@ def test_a_damaged_or_newer_episode_names_its_fault(task, tmp_path):
             load_episode(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda file: file["cameras/head"].resize(3, axis=0), "differ in length"),
+        (lambda file: file["action"].__setitem__(2, np.nan), "not finite"),
+        (lambda file: file["cameras/head"].__setitem__(0, np.zeros(9, np.uint8)), "step 0 is damaged"),
+    ],
+)
+def test_damage_inside_an_episode_is_named_with_the_file(task, tmp_path, damage, cause):
+    with h5py.File(write_episodes(tmp_path, task, count=1) / "0.hdf5", "r+") as file:
+        damage(file)
+    with pytest.raises(RateError, match=f"0.hdf5.*{cause}"):
+        load_episode(tmp_path / "0.hdf5").observation(0)
+
+
 @pytest.mark.parametrize("name", ["=SUM(A1)", "'=quoted", "'plain", 'a,"b"\nc', "größe", "-"])
 def test_a_policys_name_stays_text_in_a_trial_log(tmp_path, name):
     numbers = dict.fromkeys(("max_depth_mm", "limit_mm", "max_shear_mm", "max_force_n", "seconds"), 0.5)

@@ -95,15 +95,17 @@ def test_a_zero_during_which_the_gripper_closed_is_thrown_away(fake):
 
 
 @pytest.mark.parametrize("mishap", ["unplugged", "reset by the sdk", "worker killed"])
-def test_a_lost_sensor_is_never_reopened_in_a_grasp(fake, sensor, gripper, mishap):
+def test_a_lost_sensor_is_reopened_only_on_request_and_never_in_a_grasp(fake, sensor, gripper, mishap):
     next_frame(sensor)
-    gripper.open = False
     if mishap == "worker killed":
         os.kill(fake.events("zero")[0], signal.SIGKILL)
     else:
         fake.set(status=2 if mishap == "unplugged" else 1)
     failure(sensor, "failed")
     fake.set(status=0)
+    failure(sensor, "call /rate/zero")
+    gripper.open = False
+    sensor.zero()
     failure(sensor, "waits for the gripper")
     assert len(fake.events("zero")) == 1
     gripper.open = True

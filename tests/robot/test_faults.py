@@ -188,6 +188,25 @@ def test_after_a_contact_fault_the_operator_creeps_out_but_not_further_in(bench)
     assert_within_limits(bench.arm.streams[0][began:], Limits(tool_speed=0.01))
 
 
+def test_one_overload_does_not_hide_the_rise_of_another(bench):
+    bench.depth_mm = 2.5
+    drive(bench, 200)
+    contact = xarm.tool_pose(bench.arm.positions)[2, 3]
+
+    def push():
+        bench.shear_mm = 1000 * (contact - xarm.tool_pose(bench.arm.positions)[2, 3])
+        bench.supervisor.teleoperate(bench.to(bench.lifted(-0.02)))
+
+    bench.run(1000, push)
+    assert 0 < bench.shear_mm < 0.4
+
+
+def test_a_clock_that_is_set_back(bench):
+    bench.now_ns -= 500 * MS
+    bench.run(8)
+    assert_stopped(bench, "fault", "clock")
+
+
 def test_other_faults_allow_no_teleoperation(bench):
     bench.depth_mm = None
     drive(bench, 400)
@@ -229,10 +248,11 @@ def test_homing_is_refused_under_load(task):
 
 
 def test_the_gripper_opens_on_request_even_before_the_pads_run(task):
-    bench = Bench(task)
+    start = [*task.home[:3], -0.18, *task.home[4:]]  # outside joint 4's range, where the arm must be left
+    bench = Bench(task, arm=IdealArm(start))
     bench.depth_mm = bench.shear_mm = None
     bench.run(400)
     bench.supervisor.open_gripper()
-    bench.run(2000)
-    np.testing.assert_allclose(bench.arm.positions, [*task.home[:7], 0], atol=1e-9)
+    bench.run(3000)
+    np.testing.assert_allclose(bench.arm.positions, [*start[:7], 0], atol=1e-9)
     assert bench.mode == "idle"

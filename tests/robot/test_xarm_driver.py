@@ -170,38 +170,63 @@ def test_a_blocked_gripper_bus_never_holds_up_the_stream(bench, emulator):
     assert len(emulator.gripper_targets) == sent
 
 
-def test_a_gripper_fault_stops_the_arm(bench, emulator):
+def test_a_gripper_fault_stops_the_arm_and_reset_sends_no_old_target(bench, emulator):
     emulator.gripper_registers[0x000F] = 9
-    wait_until(lambda: bench.run(8) or bench.mode == "fault")
+    wait_until(lambda: bench.arm._gripper._problem)
+    turn(bench, 104, grip=0.5)
     assert "gripper has a fault" in bench.supervisor.reason
-    bench.supervisor.reset()
-    bench.supervisor.start()
-
-
-def test_overload_halts_a_gripper_that_lags_behind_its_target(bench, emulator):
-    emulator.gripper_counts_per_s = 0
-    turn(bench, 400, grip=0.5)
-    wait_until(lambda: emulator.gripper_targets[-1:] == [350])
-    with bench.arm._gripper._bus:  # it is seen moving, and the pads overload, between two polls
-        emulator.gripper, bench.depth_mm = 430.0, 2.0
-        turn(bench, 104, grip=0.5)
-    wait_until(lambda: emulator.gripper_targets[-1] == 430)
-
-
-def test_no_stop_loosens_a_grip_that_has_stalled_on_the_object(bench, emulator):
-    emulator.obstacle = 400
-    turn(bench, 400, grip=0.5)
-    wait_until(lambda: emulator.gripper_targets[-1:] == [350] and list(bench.arm._gripper._recent) == [400, 400])
-    bench.depth_mm = 2.0
-    turn(bench, 200, grip=0.5)
-    wait_until(lambda: not bench.arm._gripper._halting)
-    bench.depth_mm = 0.5
     bench.supervisor.reset()
     bench.run(8)
     bench.supervisor.start()
-    bench.run(200)
+    bench.run(104)
     bench.arm.close()
-    assert emulator.gripper_targets[-1] == 350
+    assert emulator.gripper_targets == []
+
+
+def squeeze(bench, emulator):
+    """The fingers are stuck at 450, and the target has gone as far ahead of them as it may."""
+    emulator.gripper_counts_per_s = 0
+    turn(bench, 400, grip=0.5)
+    wait_until(lambda: emulator.gripper_targets[-1:] == [420])
+
+
+def test_a_stop_halts_fingers_that_lag_behind_their_target(bench, emulator):
+    squeeze(bench, emulator)
+    with bench.arm._gripper._bus:  # they move between two polls
+        emulator.gripper = 440.0
+        bench.supervisor.stop()
+    bench.arm.close()
+    assert emulator.gripper_targets[-1] == 440
+
+
+def test_no_stop_or_start_weakens_a_grip_that_has_stalled_on_the_object(bench, emulator):
+    squeeze(bench, emulator)
+    bench.supervisor.stop()
+    bench.run(200)
+    bench.supervisor.start()
+    turn(bench, 104, grip=0.5)
+    bench.arm.close()
+    assert emulator.gripper_targets[-1] == min(emulator.gripper_targets) == 420
+
+
+def test_after_an_overload_the_fingers_close_no_further_even_if_the_object_gives_way(bench, emulator):
+    squeeze(bench, emulator)
+    bench.depth_mm = 2.0
+    turn(bench, 104, grip=0.5)
+    wait_until(lambda: emulator.gripper_targets[-1] == 449)
+    bench.run(104, lambda: bench.supervisor.teleoperate(bench.to([*emulator.joints, 0.48])))
+    bench.arm.close()
+    assert emulator.gripper_targets[-1] == 449
+
+
+@pytest.mark.parametrize("state", [3, 4])
+def test_a_pause_or_stop_while_the_arm_is_being_readied_is_not_overridden(connect, emulator, state):
+    bench = connect()
+    emulator.after_load = state
+    with pytest.raises(ValueError, match="the controller has"):
+        bench.supervisor.go_home()
+    bench.run(104)
+    assert (bench.mode, emulator.state, emulator.targets) == ("fault", 4, [])
 
 
 def test_nan_never_reaches_the_controller(bench, emulator):

@@ -38,8 +38,8 @@ class IdealArm:
     def release(self):
         self.engaged = False
 
-    def halt_gripper(self):
-        self.halts += 1
+    def halt_gripper(self, overloaded):
+        self.halts += overloaded
 
     def recover(self):
         self.error = None

@@ -35,7 +35,7 @@ class Emulator:
     def __init__(self, joints, gripper=850):
         self.joints, self.gripper, self.obstacle = np.array(joints[:7], np.float32), float(gripper), 0
         self.state, self.mode, self.error, self.enabled = 4, 0, 0, False
-        self.emergency_stop = False
+        self.emergency_stop, self.after_load = False, None  # a state that someone sets just as the payload arrives
         self.gripper_counts_per_s, self.gripper_registers = 2000.0, {}
         self.targets, self.gripper_targets, self.writes, self.settings = [], [], [], {}
         self.answering, self.bus_free, self.bus_waiters = threading.Event(), threading.Event(), 0
@@ -110,7 +110,7 @@ class Emulator:
         elif register in _SETTINGS and (register != 36 or self.state < 3):  # the load is a queued motion command
             name, layout = _SETTINGS[register]
             self.settings[name] = struct.unpack(layout, data)
-            self.state = 5 if register in (35, 37) else self.state
+            self.state = {35: 5, 36: self.after_load, 37: 5}.get(register) or self.state
         return b""
 
     def _answer_gripper(self, data):

@@ -144,6 +144,11 @@ def test_validation_holds_out_whole_episodes_and_windows_stay_inside_theirs(task
     assert valid.tolist() == [[False, True, True], [True, True, False]]
 
 
+def test_a_copy_of_an_episode_is_left_out(task, episodes, tmp_path):
+    paths = [*find_episodes(episodes), shutil.copy(episodes / "0.hdf5", tmp_path / "copy.hdf5")]
+    assert len(Dataset(task, paths, tiny_settings(), tmp_path, torch.device("cpu"))) == 4 * 14
+
+
 def test_new_data_is_never_served_old_stages(task, tmp_path):
     for seed in (0, 1):
         train(task, write_episodes(tmp_path / "data", task, seed=seed), tmp_path / "run", "vision", tiny_settings())

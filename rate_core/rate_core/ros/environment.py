@@ -58,7 +58,7 @@ def private_domain() -> Iterator[dict[str, str]]:
 @contextmanager
 def sole_arm() -> Iterator[None]:
     """Be this machine's only arm, real or simulated, in our domain. Discovery takes too long to be the only check."""
-    with _claim(f"arm-{int(os.environ.get('ROS_DOMAIN_ID') or 0)}") as ours:
+    with _claim(f"arm-{os.environ.get('ROS_DOMAIN_ID', '').strip().lstrip('0')}") as ours:
         if not ours:
             raise ANOTHER_ARM
         yield

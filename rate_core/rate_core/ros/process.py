@@ -11,6 +11,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from rate_core.errors import exit_on_bad_input
+from rate_core.parallel import end_with_parent
 from rate_core.ros.environment import prefer_large_messages
 from rate_core.ros.node import RateNode
 
@@ -65,6 +66,7 @@ class NodeProcess:
 
 def run_process(body: Callable[[NodeProcess], None]) -> None:
     """Run `body` as this process's whole life. A signal exits 0, and bad input exits 2."""
+    end_with_parent()  # `ros2 launch` leaves its nodes running when it gets SIGTERM
     try:
         with exit_on_bad_input(), suppress(KeyboardInterrupt), ExitStack() as cleanup:
             body(NodeProcess(cleanup))

@@ -114,6 +114,8 @@ class RealSenseCamera:
         rs, settings = self._rs, self._settings
         config, pipeline = rs.config(), rs.pipeline(self._bus.context)
         config.enable_device(settings.serial)
+        if settings.recording is not None:
+            config.enable_device_from_file(str(settings.recording), repeat_playback=True)
         config.enable_stream(rs.stream.color, settings.width, settings.height, rs.format.rgb8, settings.fps)
         try:
             if settings.serial not in self._bus.present():

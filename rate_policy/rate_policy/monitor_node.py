@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Float32, String
 from visualization_msgs.msg import MarkerArray
@@ -37,7 +38,7 @@ class MonitorNode(RateNode):
         self._markers = self.advertise(MarkerArray, topics.MARKERS)
         for topic in topics.observed(self.task):
             if topic != topics.JOINT_STATES:
-                self.listen(Image, topic, partial(self._keep, topic), depth=1)
+                self.listen(Image, topic, partial(self._keep, topic), depth=1, raw=True)  # few are ever drawn
         self.listen(JointState, topics.JOINT_STATES, self._on_joints)
         self.listen(Float32, topics.ALERT, self._on_alert)
         self.listen(String, topics.MODE, self._on_mode)
@@ -68,7 +69,7 @@ class MonitorNode(RateNode):
     def _picture(self, topic: str) -> np.ndarray | None:
         with suppress(ValueError):
             if (message := self._recent(topic)) is not None:
-                return messages.image_to_array(message)
+                return messages.image_to_array(deserialize_message(message, Image))
         return None
 
     def _refresh(self) -> None:

@@ -13,7 +13,7 @@ from rate_core.devices import DeviceError
 
 _TIMEOUT_S = 0.25  # the SDK's own is 2 s; stalls of 190 ms are known on healthy arms
 _WARNING = 2  # the call was carried out
-_CODES = {
+_CODES: dict[Any, str] = {
     -1: "the connection to the arm is lost",
     1: "the controller has an error",
     3: f"the controller did not answer within {_TIMEOUT_S} s",

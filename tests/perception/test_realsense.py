@@ -29,7 +29,7 @@ def test_two_cameras_stream_rgb_with_their_lenses_and_stamps_on_this_clock(setti
     before_ns = time.time_ns()
     for camera in realsense.open_cameras(settings).values():
         with closing(camera):
-            held = [next_frame(camera) for _ in range(40)]  # more than the library lends at once
+            held = [next_frame(camera) for _ in range(40)]  # more than the library lends, or the recording has
         stamp_ns, picture = held[-1]
         assert before_ns < stamp_ns <= time.time_ns()
         assert picture.pixels[..., [0, 2]].reshape(-1, 2).tolist() == [[255, 0]] * 160 * 120

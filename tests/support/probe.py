@@ -20,7 +20,7 @@ class Probe:
         self.node = rclpy.create_node("probe", context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
-        self._closing = False
+        self._closing, self._clients = False, {}
         self._thread = threading.Thread(target=self._spin)
         self._thread.start()
         return self
@@ -50,7 +50,9 @@ class Probe:
         return self.node.create_publisher(message_type, topic, qos)
 
     def call(self, service):
-        client = self.node.create_client(Trigger, service)
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(Trigger, service)
+        client = self._clients[service]
         wait_until(client.service_is_ready, lambda: service)
         answer = client.call_async(Trigger.Request())
         wait_until(answer.done, lambda: service)

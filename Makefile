@@ -18,6 +18,7 @@ lint: setup
 
 # The nodes get the interpreter that runs colcon, and only .venv's has their libraries.
 ros: setup
+	$(if $(word 2,$(CURDIR)),$(error colcon cannot install scripts for a path with a space; move this checkout))
 	cd ros2_ws && $(BIN)/python -m colcon build
 	@echo 'Now: source ros2_ws/install/setup.bash'
 

@@ -96,7 +96,7 @@ class PadSettings(Schema):
 class Rig(Schema):
     """One rig."""
 
-    version: Literal[1]
+    version: int = Field(ge=1, le=RIG_VERSION)
     arm: ArmSettings = ArmSettings()
     cameras: dict[str, CameraSettings] = Field(default_factory=dict)
     tactile: dict[str, PadSettings] = Field(default_factory=dict)

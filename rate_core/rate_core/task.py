@@ -1,7 +1,7 @@
 """The task file: what is sensed, what is moved, how fast, and how much contact is too much."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -32,7 +32,7 @@ class Contact(Schema):
 class Task(Schema):
     """One task. `docs/files.md` explains each key."""
 
-    version: Literal[1]
+    version: int = Field(ge=1, le=TASK_VERSION)
     name: Name
     rate_hz: float = Field(ge=10, le=100)
     max_seconds: float = Field(gt=0, le=3600)

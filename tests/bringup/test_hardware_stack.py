@@ -133,26 +133,29 @@ def test_the_arm_stops_by_itself_when_the_policy_hangs_or_a_camera_goes_silent(r
         rig.wait_for("arm", "idle", "fault")
 
 
-def test_an_unplugged_fingertip_stops_the_arm_and_is_not_zeroed_in_the_grasp(rig, daimons):
+def test_an_unplugged_fingertip_stops_the_arm_and_is_zeroed_again_only_on_request(rig, daimons):
     rig.move()
-    rig.emulator.gripper = 300.0
-    rig.running.wait_for(lambda: not rig.probe.call("/rate/zero").success)
-    rig.emulator.gripper_counts_per_s = 0
     daimons["right"].set(status=2)
     rig.wait_for("tactile", "right: fingertip X002 failed")
     rig.assert_at_rest()
-    zeroes = len(daimons["right"].events("zero"))
+    zeroes, call = len(daimons["right"].events("zero")), rig.probe.call
     daimons["right"].set(status=0)
-    rig.running.wait_for(
-        lambda: rig.probe.call("/rate/reset").success and "stale" in rig.probe.call("/rate/start").message
-    )
+    rig.running.wait_for(lambda: call("/rate/reset").success and "right pad's depth is stale" in call("/rate/start").message)
     assert len(daimons["right"].events("zero")) == zeroes
+    rig.running.wait_for(lambda: call("/rate/zero").success)
+    rig.move()
+    assert len(daimons["right"].events("zero")) > zeroes
 
-    rig.emulator.gripper_counts_per_s = 2000
-    assert rig.probe.call("/rate/open").success
-    rig.running.wait_for(lambda: rig.probe.call("/rate/zero").success)
-    rig.wait_for("tactile", "streaming")
-    assert len(daimons["right"].events("zero")) == zeroes + 1
+
+def test_a_rig_launched_in_a_grasp_is_zeroed_only_after_the_gripper_is_opened(emulator, rig_file, daimons, probe):
+    emulator.gripper = 300.0
+    with stack("robot_ip:=127.0.0.1", f"rig:={rig_file}", "nodes:=arm,tactile") as running:
+        rig = Rig(running, emulator, probe)
+        rig.wait_for("tactile", "left: fingertip S001 waits for the gripper")
+        assert not probe.call("/rate/zero").success
+        assert not daimons["left"].events("zero")
+        running.wait_for(lambda: emulator.gripper > 800 or not (probe.call("/rate/reset") and probe.call("/rate/open")))
+        rig.wait_for("tactile", "streaming")
 
 
 def test_the_arm_node_alone_needs_no_policy_and_refuses_to_start_without_touch(emulator, probe, tmp_path):

@@ -15,6 +15,7 @@ from rate_data.trial_log import read_trials
 from support.commands import Running, alive, wait_until
 
 ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.skipif(" " in sys.executable, reason="a script's first line cannot name a path with a space")
 needs_launch = pytest.mark.skipif(importlib.util.find_spec("launch_ros") is None, reason="needs launch_ros")
 
 

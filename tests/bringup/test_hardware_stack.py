@@ -140,7 +140,9 @@ def test_an_unplugged_fingertip_stops_the_arm_and_is_zeroed_again_only_on_reques
     rig.assert_at_rest()
     zeroes, call = len(daimons["right"].events("zero")), rig.probe.call
     daimons["right"].set(status=0)
-    rig.running.wait_for(lambda: call("/rate/reset").success and "right pad's depth is stale" in call("/rate/start").message)
+    rig.running.wait_for(
+        lambda: call("/rate/reset").success and "right pad's depth is stale" in call("/rate/start").message
+    )
     assert len(daimons["right"].events("zero")) == zeroes
     rig.running.wait_for(lambda: call("/rate/zero").success)
     rig.move()

@@ -15,7 +15,10 @@ TEXT = find_task("usb_insertion").read_text()
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
-        TEXT.replace("rate_hz: 20", "rate_hz: '20.0'").replace("version: 1", "version: '1'").replace("0.0809", "809e-4").encode(),
+        TEXT.replace("rate_hz: 20", "rate_hz: '20.0'")
+        .replace("version: 1", "version: '1'")
+        .replace("0.0809", "809e-4")
+        .encode(),
     ],
     ids=["crlf", "bom", "utf-16", "spelt numbers"],
 )

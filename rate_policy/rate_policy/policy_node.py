@@ -96,7 +96,7 @@ class PolicyNode(RateNode):
                 except StaleInputError as stale:
                     self._problem = self._describe(stale.streams)
                 self._sampled_ns = step_ns
-            if entered:
+            if entered or self._problem:
                 self._commanded_ns = None
             if running and not self._problem:
                 self._command(step_ns, sample)
@@ -131,9 +131,10 @@ class PolicyNode(RateNode):
         except ValueError as reason:
             self._problem = str(reason)
             return
-        if self._commanded_ns is None or step_ns - self._commanded_ns > MAX_AGE_NS:
+        since_ns = None if self._commanded_ns is None else step_ns - self._commanded_ns
+        if since_ns is None or since_ns > MAX_AGE_NS:
             self._controller.reset()
-        elif step_ns - self._commanded_ns > self.task.period_ns:
+        if since_ns is not None and since_ns > self.task.period_ns:
             self.complain(f"Missed a step: this machine is not holding {self.task.rate_hz:g} Hz.")
         self._commanded_ns = step_ns
         self._controller.step(observation)

@@ -17,9 +17,12 @@ class Argument:
 ARGUMENTS = {
     "robot_ip": Argument("", "The xArm's address. Empty starts the simulated cell."),
     "rig": Argument("", "A rig file."),
-    "policy": Argument("bundled", "A policy folder, `bundled`, or in simulation `expert`."),
+    "policy": Argument(
+        "auto",
+        "A policy folder, `bundled`, `none`, or in simulation `expert`. `auto` is `bundled`, or with `teleop` none.",
+    ),
     "allow_sim_policy": Argument("false", "Run a policy trained in simulation on a real rig.", ("true", "false")),
-    "teleop": Argument("none", "The operator's input device.", ("none",)),
+    "teleop": Argument("none", "The operator's input device.", ("none", "keyboard", "gamepad", "spacemouse", "leader")),
     "record": Argument("false", "A folder for one bag an episode; `true` is ./bags."),
     "rviz": Argument("auto", "`auto` opens rviz if it and a display exist.", ("auto", "true", "false")),
     "network": Argument("local", "`subnet` lets other machines join the graph.", ("local", "subnet")),

@@ -26,8 +26,11 @@ def find_task(name: str) -> Path:
 
 def find_policy(name: str, task: Task, *, allow_simulated: bool = True) -> Path | None:
     """The folder of a sound policy that fits `task`, or `None` for the simulator's expert."""
-    if name == EXPERT:
-        return None
+    return None if name == EXPERT else find_trained_policy(name, task, allow_simulated=allow_simulated)
+
+
+def find_trained_policy(name: str, task: Task, *, allow_simulated: bool = True) -> Path:
+    """The folder of a sound policy that fits `task`."""
     folder = _PACKAGE / "policies" / task.name if name == BUNDLED else user_path(name)
     if name == BUNDLED and not folder.is_dir():
         raise RateError(

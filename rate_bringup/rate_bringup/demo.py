@@ -9,7 +9,7 @@ from rate_core.files import set_aside
 from rate_core.progress import say, track
 from rate_core.ros.environment import private_domain
 from rate_core.task import load_task
-from rate_data.takes import list_takes
+from rate_data.bags.takes import list_takes
 from rate_data.trial_log import Trial, read_trials
 from rate_eval.report import TRIAL_LOG, clip_from_bag, write_report
 

@@ -13,6 +13,7 @@ class Process:
     name: str
     module: str
     parameters: Parameters
+    reads_terminal: bool = False
 
     @property
     def package(self) -> str:

@@ -27,7 +27,7 @@ def run_stack(stack: Stack, environment: Mapping[str, str] | None = None) -> int
     with _signals_noted() as signals:
         try:
             for process in stack.processes:
-                children[process.name] = _start(_command(process), variables)
+                children[process.name] = _start(_command(process), variables, process.reads_terminal)
             if stack.rviz_command:
                 children["rviz"] = _start(stack.rviz_command, variables)
             while not signals:
@@ -54,14 +54,14 @@ def _command(process: Process) -> list[str]:
     return [sys.executable, "-m", process.module, "--ros-args", *parameters]
 
 
-def _start(command: list[str], variables: Mapping[str, str]) -> subprocess.Popen:
-    """In a session of its own, so that Ctrl-C reaches only us, and bound to end even if we are killed outright."""
+def _start(command: list[str], variables: Mapping[str, str], reads_terminal: bool = False) -> subprocess.Popen:
+    """Bound to end even if we are killed, and if it can be, in a session of its own so that Ctrl-C reaches only us."""
     return subprocess.Popen(
         command,
         env=variables,
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,
-        start_new_session=True,
+        start_new_session=not reads_terminal,
         preexec_fn=end_with_parent,
     )
 

@@ -7,12 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rate_bringup.arguments import ARGUMENTS, NODES
-from rate_bringup.catalogue import RVIZ_LAYOUT, find_policy, find_task, user_path
+from rate_bringup.catalogue import BUNDLED, RVIZ_LAYOUT, find_policy, find_task, user_path
 from rate_bringup.processes import Parameters, Process, Stack
 from rate_core.errors import RateError, exit_on_bad_input
 from rate_core.rig import Rig, load_rig
 from rate_core.ros.environment import discovery_variables
 from rate_core.task import Task, load_task
+from rate_robot.teleop.terminal import has_terminal
 from rate_robot.xarm_link import check_address
 from rate_sim.requirements import DEVICES, EXPERT, check_simulable
 
@@ -28,6 +29,11 @@ def describe_stack(task_name: str, words: Sequence[str]) -> Stack:
     rig = load_rig(rig_file, task)
     folder = {"false": "", "true": "bags"}.get(arguments["record"].lower(), arguments["record"])
     nodes = _choose_nodes(arguments["nodes"], recording=bool(folder))
+    device = arguments["teleop"]
+    if arguments["policy"] == "auto":  # someone who comes to demonstrate does not expect the arm to set off by itself
+        arguments["policy"] = BUNDLED if device == "none" else "none"
+    if arguments["policy"] == "none":
+        nodes.discard("policy")
     simulated = not arguments["robot_ip"] and not nodes.isdisjoint(DEVICES)
     if not simulated and (strays := [name for name in _SIMULATION_ONLY if arguments[name] != ARGUMENTS[name].default]):
         raise RateError(f"{', '.join(strays)} can be set only for the simulated cell.", "Leave it out.")
@@ -51,6 +57,8 @@ def describe_stack(task_name: str, words: Sequence[str]) -> Stack:
     if simulated:
         check_simulable(task)
         processes.insert(0, Process("cell", "rate_sim.cell_node", common | _cell(arguments, nodes, processes)))
+    if device != "none":
+        processes.append(_teleop(task, device, common | {"assisting": "policy" in nodes}))
     if "monitor" in nodes:
         processes.append(Process("monitor", "rate_policy.monitor_node", timed))
     return Stack(processes, discovery_variables(arguments["network"]), _rviz_command(arguments["rviz"], rig, nodes))
@@ -71,13 +79,24 @@ def _real_devices(task: Task, rig: Rig, nodes: set[str], ip: str, common: Parame
     return processes
 
 
+def _teleop(task: Task, device: str, parameters: Parameters) -> Process:
+    task.require_xarm()
+    if device == "keyboard" and not has_terminal():
+        raise RateError("teleop:=keyboard reads the terminal, and there is none.", "Run it in one; ssh needs -t.")
+    return Process("teleop", "rate_robot.teleop_node", parameters | {"device": device}, reads_terminal=True)
+
+
 def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Process]) -> Parameters:
     repeats = {"arm", "tactile", "policy"} <= nodes
+    operated = not repeats and {"arm", "tactile"} <= nodes and arguments["teleop"] != "none"
+    if arguments["trial_log"] and not repeats:
+        raise RateError("trial_log needs the arm, tactile and policy nodes.", "Give a policy, or leave it out.")
     if arguments["policy"] == EXPERT and not repeats:
         raise RateError(f"The {EXPERT} needs the arm, tactile and policy nodes.", "Add them to `nodes`.")
     return {
         "devices": ",".join(name for name in DEVICES if name in nodes),
-        "awaited": " ".join(process.name for process in others if repeats),
+        "awaited": " ".join(process.name for process in others if repeats or operated),
+        "operated": operated,
         "policy": arguments["policy"] if repeats else "",
         "episodes": _count(arguments, "episodes"),
         "seed": _count(arguments, "seed"),

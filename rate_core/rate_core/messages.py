@@ -6,49 +6,19 @@ Each raises `ValueError` for a message that cannot mean anything.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 
 from rate_core import topics
+from rate_core.images import COLOUR, Encodings, image_to_array
 from rate_core.observation import Observation
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.task import Task
 from rate_core.trajectory import Trajectory, joint_order
 
-# Encoding to element type, channels, and the conversion that gives RGB.
-ENCODINGS: dict[str, tuple[str, int, int | None]] = {
-    "rgb8": ("u1", 3, None),
-    "bgr8": ("u1", 3, cv2.COLOR_BGR2RGB),
-    "rgba8": ("u1", 4, cv2.COLOR_RGBA2RGB),
-    "bgra8": ("u1", 4, cv2.COLOR_BGRA2RGB),
-    "mono8": ("u1", 1, cv2.COLOR_GRAY2RGB),
-    "32FC1": ("f4", 1, None),
-    "32FC2": ("f4", 2, None),
-}
-COLOUR = tuple(name for name, (element, _, _) in ENCODINGS.items() if element == "u1")
-DEPTH = ("32FC1",)
-SHEAR = ("32FC2",)
-
 
 def nanoseconds(time: Any) -> int:
     """A `Time` or `Duration` message as one number."""
     return time.sec * 1_000_000_000 + time.nanosec
-
-
-def image_to_array(message: Any, accepted: Sequence[str] = COLOUR) -> np.ndarray:
-    """An `Image` as RGB uint8 (H, W, 3), depth float32 (H, W) or shear float32 (H, W, 2)."""
-    if message.encoding not in accepted:
-        raise ValueError(f"its encoding is '{message.encoding}', not {' or '.join(accepted)}")
-    element, channels, to_rgb = ENCODINGS[message.encoding]
-    dtype = np.dtype((">" if message.is_bigendian else "<") + element)
-    height, width, step = message.height, message.width, message.step
-    row_bytes = width * channels * dtype.itemsize
-    if not height or not width or step < row_bytes or len(message.data) < height * step:
-        raise ValueError(f"{len(message.data)} bytes with step {step} do not make a {width}x{height} image")
-    rows = np.frombuffer(message.data, np.uint8, height * step).reshape(height, step)[:, :row_bytes]
-    pixels = np.ascontiguousarray(rows).view(dtype).astype(element, copy=False)
-    pixels = pixels.reshape((height, width) if channels == 1 else (height, width, channels))
-    return pixels if to_rgb is None else cv2.cvtColor(pixels, to_rgb)
 
 
 def message_to_trajectory(message: Any, joints: Sequence[str], received_ns: int) -> Trajectory:
@@ -97,7 +67,7 @@ class JointReader:
         return stamp_ns, np.array([self._newest[name][1] for name in self._joints])
 
 
-def decode_image(topic: str, sample: Mapping[str, Any], accepted: Sequence[str] = COLOUR) -> np.ndarray:
+def decode_image(topic: str, sample: Mapping[str, Any], accepted: Encodings = COLOUR) -> np.ndarray:
     """The pixels of `topic` in a sampler's step, which holds an `Image` for it, or pixels already."""
     try:
         return sample[topic] if isinstance(sample[topic], np.ndarray) else image_to_array(sample[topic], accepted)

@@ -10,6 +10,7 @@ from rate_core.errors import RateError
 from rate_core.files import expand_home
 from rate_core.schema import Schema, check_version, read_yaml, validate
 from rate_core.task import Task
+from rate_core.teleop_settings import TeleopSettings
 
 RIG_VERSION = 1
 
@@ -93,6 +94,13 @@ class PadSettings(Schema):
     flip_y: bool = False
 
 
+class RecordingSettings(Schema):
+    """How a real rig's takes are made smaller. Simulated ones are small already, and are always lossless."""
+
+    lossless: bool = False
+    jpeg_quality: int = Field(default=90, ge=50, le=100)
+
+
 class Rig(Schema):
     """One rig."""
 
@@ -102,6 +110,8 @@ class Rig(Schema):
     tactile: dict[str, PadSettings] = Field(default_factory=dict)
     topics: dict[str, TopicName] = Field(default_factory=dict)  # default name to the name on this rig
     limits: Limits = Limits()
+    teleop: TeleopSettings = TeleopSettings()
+    recording: RecordingSettings = RecordingSettings()
 
     def topic(self, default: str) -> str:
         """The name on this rig of the topic called `default`."""

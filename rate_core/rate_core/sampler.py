@@ -36,6 +36,12 @@ class Sampler:
         values.insert(index, value)
         del stamps[: -self._capacity], values[: -self._capacity]
 
+    def drop_until(self, time_ns: int) -> None:
+        """Drop every value stamped at or before `time_ns`."""
+        for stream, stamps in self._stamps.items():
+            count = bisect_right(stamps, time_ns)
+            del stamps[:count], self._values[stream][:count]
+
     def clear(self) -> None:
         """Drop every value."""
         for held in (*self._stamps.values(), *self._values.values()):

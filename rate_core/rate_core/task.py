@@ -1,9 +1,9 @@
 """The task file: what is sensed, what is moved, how fast, and how much contact is too much."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from rate_core import xarm
 from rate_core.errors import RateError
@@ -27,6 +27,24 @@ class Contact(Schema):
     depth_limit_mm: PositiveFloat  # a success counts as contact-safe below this indentation
     benign_depth_mm: PositiveFloat = 0.1  # changes from the settled grasp up to these raise no alert
     benign_shear_mm: PositiveFloat = 0.1
+    regrasp: PositiveFloat = 0.004  # a gripper joint that moves this far has a new grasp; on the xArm it is 0.4 mm
+
+
+class DatasetKeys(Schema):
+    """Where other programs' datasets keep this task's data."""
+
+    state: str | None = None
+    action: str | None = None
+    images: tuple[tuple[Name, str], ...] = ()  # these three are written as mappings, from a sensor's name to a key
+    depth: tuple[tuple[Name, str], ...] = ()
+    shear: tuple[tuple[Name, str], ...] = ()
+    length_unit: Literal["m", "mm", "um"] = "m"  # of depth and shear
+    held: tuple[str, ...] = ()  # in UniVTAC's files, the actors that may be between the pads
+
+    @field_validator("images", "depth", "shear", mode="before")
+    @classmethod
+    def _to_pairs(cls, value: Any) -> Any:
+        return sorted(value.items(), key=str) if isinstance(value, dict) else value  # so that a task can be hashed
 
 
 class Task(Schema):
@@ -40,10 +58,11 @@ class Task(Schema):
     joints: tuple[str, ...] = Field(xarm.JOINTS, min_length=1)
     gripper_joints: tuple[str, ...] = (xarm.GRIPPER_JOINT,)
     cameras: tuple[Name, ...] = Field(("head", "wrist"), min_length=1)
-    tactile: tuple[Name, ...] = Field(("left", "right"), min_length=1)
+    tactile: tuple[Name, ...] = ("left", "right")
     home: tuple[float, ...] | None = None
     rendering: Rendering = Rendering()
     scene: str | None = None
+    dataset: DatasetKeys = DatasetKeys()
 
     @model_validator(mode="after")
     def _check_names(self) -> "Task":
@@ -53,6 +72,10 @@ class Task(Schema):
                 raise ValueError(f"{key}: a name appears twice")
         if strays := [name for name in self.gripper_joints if name not in self.joints]:
             raise ValueError(f"gripper_joints: {', '.join(strays)} is not among the joints")
+        sensors = {"images": (*self.cameras, *self.tactile), "depth": self.tactile, "shear": self.tactile}
+        for key, names in sensors.items():
+            if strays := [name for name, _ in getattr(self.dataset, key) if name not in names]:
+                raise ValueError(f"dataset.{key}: {', '.join(strays)} is not among {', '.join(names) or 'the sensors'}")
         if self.home is not None and len(self.home) != len(self.joints):
             raise ValueError(f"home: {len(self.home)} positions for {len(self.joints)} joints")
         if self.home is not None and self.joints == xarm.JOINTS:
@@ -72,7 +95,9 @@ class Task(Schema):
         return [name in self.gripper_joints for name in self.joints]
 
     def require_xarm(self) -> None:
-        """Raise `RateError` unless the task's joints are the xArm's, in their usual order."""
+        """Raise `RateError` unless the task's joints are the xArm's, in their usual order, and it has touch."""
+        if not self.tactile:
+            raise RateError(f"The task {self.name} has no tactile sensors.", "The arm's guards need one or more.")
         if self.joints != xarm.JOINTS:
             raise RateError(
                 f"The task {self.name} is not for the xArm 7.", f"Its joints must be {', '.join(xarm.JOINTS)}."

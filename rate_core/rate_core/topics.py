@@ -6,11 +6,23 @@ JOINT_STATES = "/joint_states"
 COMMAND = "/rate/command"
 TELEOP_COMMAND = "/rate/teleop/command"
 MODE = "/rate/mode"
+HOLD = "/rate/hold"
+RECORD_STATUS = "/rate/record/status"
+GAMEPAD = "/joy"
+SPACEMOUSE = "/spacenav/joy"
+LEADER = "/leader/joint_states"
 ALERT = "/rate/alert"
 PANEL = "/rate/panel"
 MARKERS = "/rate/markers"
 DIAGNOSTICS = "/diagnostics"
 CLOCK = "/clock"  # ROS fixes this name
+LATCHED = (MODE, RECORD_STATUS)  # these are state, and every other topic is a stream
+RECORDING = "recording"  # how the recorder's status begins during a take
+
+# What follows an image topic's name, where its frames are in another form.
+COMPRESSED = "/compressed"
+COMPRESSED_DEPTH = "/compressedDepth"
+MICROMETRES = "/micrometres"
 
 START = "/rate/start"
 STOP = "/rate/stop"
@@ -18,6 +30,8 @@ HOME = "/rate/home"
 RESET = "/rate/reset"
 OPEN = "/rate/open"
 ZERO = "/rate/zero"
+TAKE_OVER = "/rate/teleop/take_over"
+NEXT_SCENE = "/rate/next"
 RECORD_START = "/rate/record/start"
 RECORD_KEEP = "/rate/record/keep"
 RECORD_DISCARD = "/rate/record/discard"
@@ -43,9 +57,14 @@ def tactile_shear(pad: str) -> str:
     return f"/tactile/{pad}/shear"
 
 
+def pictures(task: Task) -> list[str]:
+    """The colour images of the cameras and the pads."""
+    return [*map(camera_image, task.cameras), *map(tactile_image, task.tactile)]
+
+
 def observed(task: Task) -> list[str]:
     """The topics that make up an `Observation`."""
-    return [*map(camera_image, task.cameras), *map(tactile_image, task.tactile), JOINT_STATES]
+    return [*pictures(task), JOINT_STATES]
 
 
 def touch_fields(task: Task) -> list[str]:
@@ -55,13 +74,14 @@ def touch_fields(task: Task) -> list[str]:
 
 def message_types(task: Task) -> dict[str, str]:
     """The message type of every topic that a rig file can rename."""
-    images = [*map(camera_image, task.cameras), *map(tactile_image, task.tactile), *touch_fields(task), PANEL]
+    images = [*pictures(task), *touch_fields(task), PANEL]
     return {
         **dict.fromkeys(images, "sensor_msgs/msg/Image"),
         **dict.fromkeys(map(camera_info, task.cameras), "sensor_msgs/msg/CameraInfo"),
-        JOINT_STATES: "sensor_msgs/msg/JointState",
+        **dict.fromkeys((JOINT_STATES, HOLD, LEADER), "sensor_msgs/msg/JointState"),
+        **dict.fromkeys((GAMEPAD, SPACEMOUSE), "sensor_msgs/msg/Joy"),
         **dict.fromkeys((COMMAND, TELEOP_COMMAND), "trajectory_msgs/msg/JointTrajectory"),
-        MODE: "std_msgs/msg/String",
+        **dict.fromkeys(LATCHED, "std_msgs/msg/String"),
         ALERT: "std_msgs/msg/Float32",
         MARKERS: "visualization_msgs/msg/MarkerArray",
         DIAGNOSTICS: "diagnostic_msgs/msg/DiagnosticArray",

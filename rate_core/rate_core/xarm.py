@@ -54,17 +54,27 @@ def tool_pose(positions: np.ndarray) -> np.ndarray:
     return frames(positions)[7]
 
 
+def jacobian(poses: np.ndarray) -> np.ndarray:
+    """The tool's velocity and then its spin for a unit speed of each joint, (6, 7), from what `frames` gives."""
+    axes = poses[:7, :3, 2]
+    return np.hstack([np.cross(axes, poses[7, :3, 3] - poses[:7, :3, 3]), axes]).T
+
+
+def pose_error(target: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """The translation and then the rotation vector, (6,), that take `pose` to `target`, both (4, 4)."""
+    turn = target[:3, :3] @ pose[:3, :3].T
+    return np.concatenate([target[:3, 3] - pose[:3, 3], cv2.Rodrigues(turn)[0].ravel()])
+
+
 def reach(target: np.ndarray, start: np.ndarray) -> np.ndarray:
     """Positions near `start`, (8,), that bring the tool as close as it gets to the pose `target`, (4, 4)."""
     positions = np.array(start, dtype=float)
     for _ in range(_IK_ITERATIONS):
         poses = frames(positions)
-        tool, axes = poses[7], poses[:7, :3, 2]
-        turn = cv2.Rodrigues(target[:3, :3] @ tool[:3, :3].T)[0].ravel()
-        error = np.concatenate([target[:3, 3] - tool[:3, 3], turn])
+        error = pose_error(target, poses[7])
         if np.abs(error).max() < _IK_TOLERANCE:
             break
-        jacobian = np.hstack([np.cross(axes, tool[:3, 3] - poses[:7, :3, 3]), axes]).T
-        positions[:7] += jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + _IK_DAMPING * np.eye(6), error)
+        rates = jacobian(poses)
+        positions[:7] += rates.T @ np.linalg.solve(rates @ rates.T + _IK_DAMPING * np.eye(6), error)
         positions = positions.clip(LOWER, UPPER)
     return positions

@@ -1,4 +1,4 @@
-"""Episode files, alert labels, trial logs, the recorder node and bag import."""
+"""Episode files, alert labels, trial logs, recording, import and export."""
 
 from rate_data.episode import Episode, load_episode
 

@@ -1,8 +1,10 @@
 """Reading an episode file. `docs/files.md` gives the layout."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -10,13 +12,30 @@ import h5py
 import numpy as np
 
 from rate_core import Observation, RateError
-from rate_core.observation import Touch
+from rate_core.images import decode_file
 from rate_core.schema import check_version, validate
 from rate_core.task import Task
+from rate_data.streams import Health
 
-EPISODE_VERSION = 1
+EPISODE_VERSION = 2
+FIELDS = ("depth", "shear", "pose")
 METRES_PER_COUNT = 1e-6  # depth and shear are stored as int16 micrometres
 _CURE = "Import or collect it again, or move it out of the folder."
+
+
+@dataclass(frozen=True)
+class Felt:
+    """What is known of a pad at one step, beside its image. Each is `None` where the source lacked it.
+
+    Attributes:
+        depth: As in `Touch`.
+        shear: As in `Touch`, on a grid of its own.
+        pose: The held object's rotation and position in metres in the pad's frame, (3, 4).
+    """
+
+    depth: np.ndarray | None = None
+    shear: np.ndarray | None = None
+    pose: np.ndarray | None = None
 
 
 class Episode:
@@ -28,6 +47,10 @@ class Episode:
         stamps_ns: Each step's time, (T,).
         state: Measured joint positions, (T, joints).
         action: Where the joints were told to be at the next step, (T, joints).
+        operator: Whether the operator gave each step's action, (T,).
+        fields: Those of `FIELDS` that every pad has.
+        notes: What import had to say about it.
+        streams: How each topic did, if it comes from a bag.
         extras: Series that no policy sees, each (T,). Collected episodes have `true_force`, in newtons.
     """
 
@@ -36,6 +59,8 @@ class Episode:
         source = f"The episode {path}"
         with self._reading():
             self._file = file = h5py.File(path, "r")
+            if "version" not in file.attrs:
+                raise RateError(f"{path} is not one of RATE's episodes.", "Convert it first, with `rate import`.")
             check_version(file.attrs["version"], EPISODE_VERSION, source)
             self.task = validate(Task, json.loads(file.attrs["task"]), source, _CURE)
             self.simulated = bool(file.attrs["simulated"])
@@ -43,11 +68,14 @@ class Episode:
             self.state: np.ndarray = file["state"][:]
             self.action: np.ndarray = file["action"][:]
             self.extras: dict[str, np.ndarray] = {name: series[:] for name, series in file.get("extras", {}).items()}
+            self.operator = file["operator"][:] if "operator" in file else np.zeros(len(self.state), bool)
+            self.notes: list[str] = json.loads(file.attrs.get("notes", "[]"))
+            streams = json.loads(file.attrs.get("streams", "{}"))
+            self.streams = {topic: Health(**health) for topic, health in streams.items()}
             self._cameras = {name: file[f"cameras/{name}"] for name in self.task.cameras}
-            self._pads = {
-                name: {field: file[f"tactile/{name}/{field}"] for field in ("image", "depth", "shear")}
-                for name in self.task.tactile
-            }
+            pads = {name: file[f"tactile/{name}"] for name in self.task.tactile}
+            self.fields = tuple(field for field in FIELDS if pads and all(field in pad for pad in pads.values()))
+            self._pads = {name: {key: pad[key] for key in ("image", *self.fields)} for name, pad in pads.items()}
             self._check()
 
     def __len__(self) -> int:
@@ -67,11 +95,29 @@ class Episode:
             state=self.state[t],
         )
 
-    def touch(self, t: int) -> dict[str, Touch]:
-        """Each pad's depth and shear at step `t`."""
-        scale = np.float32(METRES_PER_COUNT)
+    @property
+    def corrected(self) -> bool:
+        """Whether the operator had control for only a part of it."""
+        return bool(self.operator.any() and not self.operator.all())
+
+    @property
+    def taught(self) -> np.ndarray:
+        """Which steps to imitate, (T,): in a corrected episode the operator's, and otherwise all."""
+        return self.operator if self.corrected else np.ones(len(self), bool)
+
+    def touch(self, t: int) -> dict[str, Felt]:
+        """Each pad's `fields` at step `t`."""
+        scales = {field: np.float32(1 if field == "pose" else METRES_PER_COUNT) for field in self.fields}
         with self._reading():
-            return {name: Touch(pad["depth"][t] * scale, pad["shear"][t] * scale) for name, pad in self._pads.items()}
+            return {
+                name: Felt(**{field: pad[field][t] * scale for field, scale in scales.items()})
+                for name, pad in self._pads.items()
+            }
+
+    def identity(self) -> bytes:
+        """The same for copies of an episode, and for no others."""
+        content = (self.state, self.action, *self.observation(len(self) - 1).cameras.values())
+        return hashlib.sha256(b"".join(array.tobytes() for array in content)).digest()
 
     def _check(self) -> None:
         images = [*self._cameras.values(), *(field for pad in self._pads.values() for field in pad.values())]
@@ -79,7 +125,7 @@ class Episode:
         if (
             not shape[0]
             or {self.state.shape, self.action.shape} != {shape}
-            or any(len(each) != shape[0] for each in images)
+            or any(len(each) != shape[0] for each in (*images, self.operator))
         ):
             raise ValueError("it is empty, or its datasets differ in length")
         if not (np.isfinite(self.state).all() and np.isfinite(self.action).all()):
@@ -87,11 +133,10 @@ class Episode:
 
     def _decode(self, frames: h5py.Dataset, t: int) -> np.ndarray:
         with self._reading():
-            encoded = frames[t]
-            image = cv2.imdecode(encoded, cv2.IMREAD_COLOR) if len(encoded) else None
-            if image is None:
-                raise ValueError(f"the image in {frames.name} at step {t} is damaged")
-        return cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
+            try:
+                return cv2.cvtColor(decode_file(frames[t]), cv2.COLOR_BGR2RGB)
+            except ValueError:
+                raise ValueError(f"the image in {frames.name} at step {t} is damaged") from None
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -104,13 +149,3 @@ class Episode:
 def load_episode(path: str | Path) -> Episode:
     """Open an episode file."""
     return Episode(Path(path))
-
-
-def find_episodes(folder: Path) -> list[Path]:
-    """The episode files in `folder`, by name."""
-    paths = sorted(path for path in folder.glob("*.hdf5") if not path.name.startswith("."))
-    if not paths:
-        raise RateError(
-            f"There are no episodes (*.hdf5) in {folder}.", "Make some with `rate import` or `rate collect`."
-        )
-    return paths

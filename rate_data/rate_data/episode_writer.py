@@ -1,8 +1,12 @@
 """Writing an episode file, one step at a time."""
 
-from collections import defaultdict
+import json
+import zlib
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,77 +18,146 @@ from rate_core import Observation
 from rate_core.files import atomic
 from rate_core.observation import Touch
 from rate_core.task import Task
-from rate_data.episode import EPISODE_VERSION, METRES_PER_COUNT
+from rate_data.episode import EPISODE_VERSION, FIELDS, METRES_PER_COUNT, Felt
+from rate_data.streams import Health
 
-_MAX_COUNTS = np.iinfo(np.int16).max
+_MAX_METRES = np.iinfo(np.int16).max * METRES_PER_COUNT
+_ENCODERS = 2  # threads; compression lets go of the interpreter
+_BLOCK = 256  # steps by which the datasets grow
+_Encoded = dict[str, np.ndarray | tuple[tuple[int, ...], bytes]]  # a picture file, or a field's shape and chunk
+
+
+def to_micrometres(field: np.ndarray) -> np.ndarray:
+    """Depth or shear as int16. Raise `ValueError` if it does not fit."""
+    if not -_MAX_METRES <= field.min() <= field.max() <= _MAX_METRES:
+        raise ValueError(f"it is not finite or exceeds {_MAX_METRES:.3f}; it must be metres")
+    return np.rint(field * (1 / METRES_PER_COUNT)).astype("<i2")
 
 
 class EpisodeWriter:
-    """Streams images to disk, and keeps only the small series in memory."""
+    """Its memory does not grow with the episode. The attributes may be set until the end, and are stored.
 
-    def __init__(self, file: h5py.File) -> None:
-        self._file = file
+    Attributes:
+        simulated: Whether the steps come from simulation.
+        notes: What the user should know about them, as clauses.
+        streams: How each topic behind them did.
+    """
+
+    def __init__(self, file: h5py.File, pool: ThreadPoolExecutor, simulated: bool) -> None:
+        self.simulated = simulated
+        self.notes: list[str] = []
+        self.streams: dict[str, Health] = {}
+        self._file, self._pool = file, pool
         self._datasets: dict[str, h5py.Dataset] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}
         self._series: dict[str, list[Any]] = defaultdict(list)
+        self._encoding: deque[Future[_Encoded]] = deque()
+        self._length = self._stored = 0
 
     def __len__(self) -> int:
-        return len(self._series["stamp_ns"])
+        return self._length
 
     def append(
-        self, stamp_ns: int, observation: Observation, touch: Mapping[str, Touch], action: np.ndarray, **extras: float
+        self,
+        stamp_ns: int,
+        observation: Observation,
+        touch: Mapping[str, Touch | Felt],
+        action: np.ndarray,
+        *,
+        operator: bool = False,
+        jpegs: Mapping[str, np.ndarray] | None = None,
+        **extras: float,
     ) -> None:
-        """Add a step.
+        """Add a step, whose arrays must not change afterwards. `jpegs` are stored in place of their cameras' images.
 
         Raises:
-            ValueError: Depth or shear cannot be stored faithfully.
+            ValueError: This step's depth or shear, or an earlier step's, cannot be stored faithfully.
         """
-        for name, image in observation.cameras.items():
-            self._append_image(f"cameras/{name}", image)
-        for name, image in observation.tactile.items():
-            self._append_image(f"tactile/{name}/image", image)
-            self._append_field(f"tactile/{name}/depth", touch[name].depth)
-            self._append_field(f"tactile/{name}/shear", touch[name].shear)
-        row = {"stamp_ns": stamp_ns, "state": observation.state, "action": action}
-        for key, value in (row | {f"extras/{name}": value for name, value in extras.items()}).items():
-            self._series[key].append(value)
+        self._encoding.append(self._pool.submit(_encode, observation, touch, jpegs or {}))
+        row = {"stamp_ns": stamp_ns, "state": observation.state, "action": action, "operator": operator}
+        row |= {f"extras/{name}": value for name, value in extras.items()}
+        row |= {f"tactile/{pad}/pose": felt.pose for pad, felt in touch.items() if isinstance(felt, Felt)}
+        for key, value in row.items():
+            if value is not None:
+                self._series[key].append(value)
+        self._length += 1
+        self._store_frames(2 * _ENCODERS)
+        if self._length % _BLOCK == 0:
+            self._store_series()
 
     def truncate(self, length: int) -> None:
-        """Drop the steps from `length` on."""
+        """Drop the steps from `length` on. No more may be added."""
+        self._store_frames(0)
+        self._store_series()
         for dataset in self._datasets.values():
             dataset.resize(length, axis=0)
-        for values in self._series.values():
-            del values[length:]
+        self._length = length
 
     def finish(self) -> None:
-        """Write the series."""
+        """Write what is left."""
+        self.truncate(self._length)
+        streams = {topic: asdict(health) for topic, health in self.streams.items()}
+        self._file.attrs.update(simulated=self.simulated, notes=json.dumps(self.notes), streams=json.dumps(streams))
+
+    def _store_frames(self, leave: int) -> None:
+        while len(self._encoding) > leave:
+            for key, encoded in self._encoding.popleft().result().items():
+                if isinstance(encoded, np.ndarray):
+                    self._grow(key, (), dtype=h5py.vlen_dtype(np.uint8), chunks=(64,))[self._stored] = encoded
+                    continue
+                shape, chunk = encoded
+                dataset = self._grow(key, shape, dtype="<i2", chunks=(1, *shape), compression="gzip", shuffle=True)
+                dataset.id.write_direct_chunk((self._stored, *(0 for _ in shape)), chunk)
+            self._stored += 1
+
+    def _store_series(self) -> None:
         for key, values in self._series.items():
-            self._file[key] = np.array(values)
-
-    def _append_image(self, key: str, image: np.ndarray) -> None:
-        dataset = self._grow(key, (), dtype=h5py.vlen_dtype(np.uint8), chunks=(64,))
-        dataset[len(self)] = cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].ravel()
-
-    def _append_field(self, key: str, field: np.ndarray) -> None:
-        counts = np.rint(field / METRES_PER_COUNT)
-        if not np.abs(counts).max() <= _MAX_COUNTS:
-            raise ValueError(f"{key} is not finite or exceeds {_MAX_COUNTS * METRES_PER_COUNT:.3f}; it must be metres")
-        dataset = self._grow(key, field.shape, dtype="i2", chunks=(1, *field.shape), compression="lzf", shuffle=True)
-        if dataset.shape[1:] != field.shape:
-            raise ValueError(f"{key} changes size from {dataset.shape[1:]} to {field.shape}")
-        dataset[len(self)] = counts.astype(np.int16)
+            block = np.array(values)
+            dataset = self._grow(key, block.shape[1:], dtype=block.dtype, chunks=(_BLOCK, *block.shape[1:]))
+            dataset.resize(self._length + _BLOCK, axis=0)
+            dataset[self._length - len(block) : self._length] = block
+        self._series.clear()
 
     def _grow(self, key: str, shape: tuple[int, ...], **options: Any) -> h5py.Dataset:
         if key not in self._datasets:
             self._datasets[key] = self._file.create_dataset(key, (0, *shape), maxshape=(None, *shape), **options)
-        self._datasets[key].resize(len(self) + 1, axis=0)
+        if self._shapes.setdefault(key, shape) != shape:
+            raise ValueError(f"{key} changes size from {self._shapes[key]} to {shape}")
+        if self._stored % _BLOCK == 0:
+            self._datasets[key].resize(self._length + _BLOCK, axis=0)
         return self._datasets[key]
+
+
+def _encode(observation: Observation, touch: Mapping[str, Touch | Felt], jpegs: Mapping[str, np.ndarray]) -> _Encoded:
+    encoded: _Encoded = {}
+    for name, image in observation.cameras.items():
+        encoded[f"cameras/{name}"] = jpegs[name] if name in jpegs else _png(image)
+    for name, image in observation.tactile.items():
+        encoded[f"tactile/{name}/image"] = _png(image)
+        for kind in FIELDS[:2]:
+            if (field := getattr(touch[name], kind)) is not None:
+                try:
+                    encoded[f"tactile/{name}/{kind}"] = field.shape, _deflate(to_micrometres(field))
+                except ValueError as reason:
+                    raise ValueError(f"the {name} pad's {kind} is unusable: {reason}") from None
+    return encoded
+
+
+def _png(image: np.ndarray) -> np.ndarray:
+    return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].ravel()
+
+
+def _deflate(counts: np.ndarray) -> bytes:
+    """What HDF5's shuffle and gzip filters would store, made here because those cannot run in a thread."""
+    compressor = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    return compressor.compress(counts.view(np.uint8).reshape(-1, 2).T.tobytes()) + compressor.flush()
 
 
 @contextmanager
 def write_episode(path: Path, task: Task, *, simulated: bool, source: str) -> Iterator[EpisodeWriter]:
     """A writer whose file appears at `path` only if the block finishes. `source` says where the steps came from."""
-    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
-        file.attrs.update(version=EPISODE_VERSION, task=task.model_dump_json(), simulated=simulated, source=source)
-        writer = EpisodeWriter(file)
+    with atomic(path) as scratch, h5py.File(scratch, "w") as file, ThreadPoolExecutor(_ENCODERS) as pool:
+        file.attrs.update(version=EPISODE_VERSION, task=task.model_dump_json(), source=source)
+        writer = EpisodeWriter(file, pool, simulated)
         yield writer
         writer.finish()

@@ -1,82 +1,130 @@
 """Records one bag for each episode."""
 
 import pkgutil
-import struct
+import shutil
 from functools import partial
 from pathlib import Path
 
-from rate_core import RateError, topics
-from rate_core.ros.node import OK, WARN, RateNode
-from rate_core.ros.process import run_node
-from rate_data.takes import UNFINISHED, Take
+from std_msgs.msg import String
 
-_QUEUE_DEPTH = 200  # messages on each topic that can wait while the disk is busy
-_STAMP = struct.Struct("<4xiI")  # a serialised message that begins with a header
-_NOT_RECORDED = (topics.PANEL, topics.MARKERS)  # they are drawn from the rest
+from rate_core import RateError, topics
+from rate_core.ros.node import ERROR, OK, WARN, RateNode
+from rate_core.ros.process import run_node
+from rate_data.bags.codec import COMPRESSED_IMAGE, read_stamp
+from rate_data.bags.recording import Received, Recording
+from rate_data.bags.takes import UNFINISHED, count_kept, recover_takes
+
+_QUEUE_DEPTH = 200  # messages on each topic that can wait while this process is busy
+_NOT_RECORDED = (topics.PANEL, topics.MARKERS, topics.HOLD, topics.RECORD_STATUS)  # they follow from the rest
+_LOW_SPACE_BYTES = 3e9  # about two minutes of a full rig
 
 
 class RecorderNode(RateNode):
-    """Writes messages as they arrive, without decoding them."""
+    """The executor thread only queues each message's bytes."""
 
     def __init__(self) -> None:
         super().__init__("recorder")
         self._folder = Path(self.setting("folder", "bags", "Where the bags go."))
         try:
             (self._folder / UNFINISHED).mkdir(parents=True, exist_ok=True)
+            for path in recover_takes(self._folder):
+                self.get_logger().warning(f"Recovered {path}, which was cut short. To keep it, move it up a folder.")
         except OSError as error:
             raise RateError(f"Cannot record into {self._folder}: {error.strerror}.", "Choose another folder.") from None
         types = {topic: name for topic, name in topics.message_types(self.task).items() if topic not in _NOT_RECORDED}
-        if self.get_parameter("use_sim_time").value:
+        simulated = self.get_parameter("use_sim_time").value
+        if simulated:
             types[topics.CLOCK] = "rosgraph_msgs/msg/Clock"
-        self._types = {self.rig.topic(topic): name for topic, name in types.items()}
+        self._lossless = simulated or self.rig.recording.lossless
         self._reached_ns = dict.fromkeys((*topics.observed(self.task), *topics.touch_fields(self.task)), 0)
-        self._mode: bytes | None = None
-        self._take: Take | None = None
+        self._mode: Received | None = None
+        self._recording: Recording | None = None
+        self._failure = ""
         for topic, name in types.items():
             message_type = pkgutil.resolve_name(name.replace("/", "."))
-            self.listen(message_type, topic, partial(self._on_message, topic), depth=_QUEUE_DEPTH, raw=True)
+            self.listen(message_type, topic, partial(self._on_message, topic, name), depth=_QUEUE_DEPTH, raw=True)
+        for topic in topics.pictures(self.task):
+            self.listen_compressed(
+                topic, partial(self._on_message, topic, COMPRESSED_IMAGE), depth=_QUEUE_DEPTH, raw=True
+            )
+        self._statuses = self.advertise(String, topics.RECORD_STATUS)
         self.serve(topics.RECORD_START, self._start)
         self.serve(topics.RECORD_KEEP, partial(self._finish, keep=True))
         self.serve(topics.RECORD_DISCARD, partial(self._finish, keep=False))
+        self.every(0.25, self._check_writer)
+        self._announce()
 
     def status(self) -> tuple[bytes, str]:
+        if self._failure:
+            return ERROR, self._failure
         if silent := [self.rig.topic(topic) for topic, stamp_ns in self._reached_ns.items() if not stamp_ns]:
             return WARN, f"nothing yet on {', '.join(silent)}"
-        return OK, "ready" if self._take is None else f"recording {self._take.path.name}"
+        return OK, self._status
 
     def progress_ns(self) -> int:
         return min(self._reached_ns.values())
 
     def close(self) -> None:
         super().close()
-        if self._take is not None:
-            self._take.close()
-            self.get_logger().info(f"The take in progress is in {self._take.path}.")
+        if self._recording is not None and (recording := self._end()):
+            self.get_logger().info(f"The take in progress is in {recording.take.path}.")
 
-    def _on_message(self, topic: str, serialised: bytes) -> None:
+    def _on_message(self, topic: str, type_name: str, serialised: bytes) -> None:
         if topic in self._reached_ns:
-            seconds, nanoseconds = _STAMP.unpack_from(serialised)
-            self._reached_ns[topic] = max(seconds * 1_000_000_000 + nanoseconds, 0)
+            self._reached_ns[topic] = read_stamp(serialised)
+        message = Received(topic, type_name, self.now_ns(), serialised)
         if topic == topics.MODE:
-            self._mode = serialised
-        if self._take is not None:
-            self._take.write(self.rig.topic(topic), self.now_ns(), serialised)
+            self._mode = message
+        if self._recording is not None:
+            self._recording.add(message)
 
     def _start(self) -> str:
-        if self._take is not None:
-            raise ValueError(f"{self._take.path.name} is being recorded; keep or discard it first")
-        self._take = Take(self._folder, self._types, latched=[self.rig.topic(topics.MODE)])
+        if self._recording is not None:
+            raise ValueError(f"{self._recording.take.path.name} is being recorded; keep or discard it first")
+        try:
+            self._recording = Recording(self._folder, self.task, self.rig, lossless=self._lossless)
+        except OSError as error:
+            raise ValueError(f"cannot record into {self._folder}: {error.strerror}") from None
+        self._failure = ""
         if self._mode is not None:
-            self._on_message(topics.MODE, self._mode)
-        return self._take.path.name
+            self._recording.add(self._mode._replace(logged_ns=self.now_ns()))
+        self._announce()
+        self.get_logger().info(f"Recording {self._recording.take.path.name}.")
+        if (free := shutil.disk_usage(self._folder).free) < _LOW_SPACE_BYTES:
+            self.get_logger().warning(f"Only {free / 1e9:.1f} GB is free on the disk of {self._folder}.")
+        return self._recording.take.path.name
 
     def _finish(self, *, keep: bool) -> str:
-        if self._take is None:
-            raise ValueError(f"nothing is being recorded; call {topics.RECORD_START} first")
-        take, self._take = self._take, None
-        path = take.finish(keep=keep)
-        self.get_logger().info(f"{'Kept' if keep else 'Set aside'} {path}.")
-        return str(path)
+        if self._recording is None:
+            raise ValueError(self._failure or f"nothing is being recorded; call {topics.RECORD_START} first")
+        if (recording := self._end(keep)) is None:
+            raise ValueError(self._failure)
+        told = f"{'Kept' if keep else 'Set aside'} {recording.take.path}: {recording.verdict}. {count_kept(self._folder)} kept."
+        self.get_logger().info(told)
+        return told
+
+    def _check_writer(self) -> None:
+        if self._recording is not None and self._recording.failed:
+            self._end()
+
+    def _end(self, keep: bool | None = None) -> Recording | None:
+        """Close the take and, given a choice, move it. If that fails, say why and return `None`."""
+        recording, self._recording = self._recording, None
+        assert recording is not None
+        try:
+            recording.close()
+            if keep is not None:
+                recording.take.move(keep=keep)
+        except OSError as error:
+            self._failure = f"recording stopped: {error.strerror}; what was written is in {recording.take.path}"
+            self.get_logger().error(f"The {self._failure}.")
+        self._announce()
+        return None if self._failure else recording
+
+    def _announce(self) -> None:
+        doing = "ready" if self._recording is None else f"{topics.RECORDING} {self._recording.take.path.name}"
+        self._status = f"{'FAILED' if self._failure else doing}, {count_kept(self._folder)} kept"
+        self._statuses.publish(String(data=self._status))
 
 
 def main() -> None:

@@ -9,7 +9,8 @@ from rate_core.files import atomic
 from rate_core.schema import Schema
 
 TRIAL_LOG_VERSION = 1
-STOPPED = "stopped"  # the ending of a trial in which someone stopped the arm or took it over
+STOPPED = "stopped"  # the ending of a trial in which someone stopped the arm
+CORRECTED = "corrected"  # and of one in which the operator had it for a while, which is never a success
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # text that a spreadsheet would run, and such text after our own escape
 
 
@@ -41,6 +42,14 @@ def write_trials(path: Path, trials: Iterable[Trial]) -> None:
         writer = csv.writer(file)
         writer.writerow(Trial.model_fields)
         writer.writerows([_to_cell(value) for _, value in trial] for trial in trials)
+
+
+def append_trial(path: Path, trial: Trial) -> None:
+    """Add a row to a log, which is begun if need be."""
+    if not path.exists():
+        write_trials(path, [])
+    with path.open("a", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerow(_to_cell(value) for _, value in trial)
 
 
 def read_trials(path: Path) -> list[Trial]:

@@ -4,13 +4,14 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from fractions import Fraction
 
-import av
 import cv2
+import numpy as np
 
 from rate_core import Observation
 from rate_data.trial_log import Trial
+from rate_data.video import write_video
+from rate_eval.charts import Chart, chart
 from rate_eval.rollouts import Watcher
 from rate_policy.panel import draw_panel
 
@@ -24,13 +25,16 @@ class Clip:
     poster: bytes = b""
     alerts: list[float] = field(default_factory=list)
 
+    @property
+    def alert_chart(self) -> Chart:
+        return chart("predicted alert", {"predicted": np.array(self.alerts)}, (0, 1))
+
 
 @contextmanager
 def filming(clip: Clip, rate_hz: float) -> Iterator[Watcher]:
     """Fill `clip` from the steps that the watcher is shown."""
     buffer = io.BytesIO()
-    with av.open(buffer, "w", "mp4") as container:
-        stream = container.add_stream("libx264", Fraction(rate_hz).limit_denominator(1000), {"preset": "veryfast"})
+    with write_video(buffer, rate_hz) as film:
         steps, highest = 0, -1.0
 
         def watch(observation: Observation, alert: float | None) -> None:
@@ -38,14 +42,11 @@ def filming(clip: Clip, rate_hz: float) -> Iterator[Watcher]:
             if alert is not None:
                 clip.alerts.append(alert)
             panel = draw_panel(observation.cameras, observation.tactile, clip.alerts, f"{steps / rate_hz:4.1f} s")
-            if not steps:
-                stream.height, stream.width = panel.shape[:2]
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(panel, "rgb24")))
+            film(panel)
             if (alert or 0.0) > highest:
                 highest = alert or 0.0
                 clip.poster = cv2.imencode(".jpg", cv2.cvtColor(panel, cv2.COLOR_RGB2BGR))[1].tobytes()
             steps += 1
 
         yield watch
-        container.mux(stream.encode())
     clip.video = buffer.getvalue()

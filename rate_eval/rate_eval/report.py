@@ -1,18 +1,16 @@
 """The self-contained page that `rate demo` and `rate eval` leave."""
 
-import base64
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-from rosbags.rosbag2 import Reader
-
-from rate_core.files import atomic, set_aside
+from rate_core.files import set_aside
 from rate_core.rig import Rig
 from rate_core.task import Task
-from rate_data.bag_reader import BagReader
+from rate_data.bags.reader import BagReader
+from rate_data.bags.storage import open_bag, storage_files
 from rate_data.trial_log import Trial
 from rate_eval.clips import Clip, filming
+from rate_eval.pages import write_page
 from rate_eval.rollouts import Rollout, roll_out
 from rate_eval.scores import score
 
@@ -22,20 +20,15 @@ TRIAL_LOG = "trials.csv"
 
 def write_report(folder: Path, task: Task, trials: Sequence[Trial], clips: Sequence[Clip], how: str) -> Path:
     """Write the page into `folder`, setting an earlier one aside. `how` says how the trials were run."""
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
-    page = template.render(task=task, scores=score(trials), trials=trials, clips=clips, how=how)
     set_aside(folder / REPORT)
-    with atomic(folder / REPORT) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+    write_page(folder / REPORT, REPORT, task=task, scores=score(trials), trials=trials, clips=clips, how=how)
     return folder / REPORT
 
 
 def clip_from_bag(task: Task, trial: Trial, bag: Path) -> Clip:
     """Film a trial from its recording."""
     clip = Clip(trial)
-    with Reader(bag) as reader, filming(clip, task.rate_hz) as watch:
+    with open_bag(storage_files(bag)) as reader, filming(clip, task.rate_hz) as watch:
         recording = BagReader(reader, task, Rig(version=1))
         alerts = iter(recording.alerts())
         for step in recording.steps():

@@ -44,9 +44,7 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
     cell = shared_cell(task)
     cell.reset(rollout.seed)
     expert = cell.expert()
-    controller = None if rollout.folder is None else _controller(rollout.folder)
-    if controller is not None:
-        controller.reset()
+    controller = None if rollout.folder is None else shared_controller(rollout.folder)
 
     def plan(observation: Observation, _: Mapping[str, Touch]) -> np.ndarray:
         if controller is not None:
@@ -58,6 +56,13 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
     supervisor = cell.supervisor(Limits())
     tick = direct_tick(cell, supervisor, plan)
     return play(cell, supervisor, tick, policy=rollout.policy, number=rollout.number, seed=rollout.seed)
+
+
+def shared_controller(folder: Path) -> Controller:
+    """This process's one controller for a policy, reset."""
+    controller = _controller(folder)
+    controller.reset()
+    return controller
 
 
 @cache

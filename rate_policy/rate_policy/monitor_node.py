@@ -13,7 +13,7 @@ from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Float32, String
 from visualization_msgs.msg import MarkerArray
 
-from rate_core import messages, topics, xarm
+from rate_core import images, messages, topics, xarm
 from rate_core.modes import Mode
 from rate_core.ros.convert import array_to_image
 from rate_core.ros.node import RateNode
@@ -32,13 +32,14 @@ class MonitorNode(RateNode):
         super().__init__("monitor")
         self._newest: dict[str, tuple[float, Any]] = {}
         self._alerts: deque[float] = deque(maxlen=TRACE_STEPS)
-        self._mode = "no arm"
+        self._mode, self._recorder = "no arm", ""
         self._joints = messages.JointReader(xarm.ARM_JOINTS)
         self._panel = self.advertise(Image, topics.PANEL)
         self._markers = self.advertise(MarkerArray, topics.MARKERS)
-        for topic in topics.observed(self.task):
-            if topic != topics.JOINT_STATES:
-                self.listen(Image, topic, partial(self._keep, topic), depth=1, raw=True)  # few are ever drawn
+        for topic in topics.pictures(self.task):
+            self.listen(Image, topic, partial(self._keep, topic), depth=1, raw=True)  # few are ever drawn
+            self.listen_compressed(topic, partial(self._keep, topic), depth=1)
+        self.listen(String, topics.RECORD_STATUS, self._on_recorder)
         self.listen(JointState, topics.JOINT_STATES, self._on_joints)
         self.listen(Float32, topics.ALERT, self._on_alert)
         self.listen(String, topics.MODE, self._on_mode)
@@ -66,17 +67,20 @@ class MonitorNode(RateNode):
         if message.data == Mode.POLICY.value:
             self._alerts.clear()
 
+    def _on_recorder(self, message: String) -> None:
+        self._recorder = message.data
+
     def _picture(self, topic: str) -> np.ndarray | None:
         with suppress(ValueError):
             if (message := self._recent(topic)) is not None:
-                return messages.image_to_array(deserialize_message(message, Image))
+                return images.image_to_array(deserialize_message(message, Image) if type(message) is bytes else message)
         return None
 
     def _refresh(self) -> None:
         if self._panel.get_subscription_count():
             cameras = {name: self._picture(topics.camera_image(name)) for name in self.task.cameras}
             pads = {name: self._picture(topics.tactile_image(name)) for name in self.task.tactile}
-            panel = draw_panel(cameras, pads, self._alerts, self._mode)
+            panel = draw_panel(cameras, pads, self._alerts, f"{self._mode}   {self._recorder}".strip())
             self._panel.publish(array_to_image(panel, self.now_ns(), xarm.BASE_FRAME))
         if self._markers.get_subscription_count():
             positions, alert = self._recent(topics.JOINT_STATES), self._recent(topics.ALERT)

@@ -25,9 +25,18 @@ def draw_panel(
     alerts: Sequence[float],
     caption: str,
 ) -> np.ndarray:
-    """RGB uint8: a row of cameras, a row of pads, and the last `TRACE_STEPS` of `alerts`. `None` shows as no signal."""
+    """RGB uint8: the tiles, and below them the last `TRACE_STEPS` of `alerts`."""
+    panel = draw_tiles(cameras, pads, _TRACE_HEIGHT)
+    _draw_trace(panel[-_TRACE_HEIGHT:], list(alerts)[-TRACE_STEPS:], caption)
+    return panel
+
+
+def draw_tiles(
+    cameras: Mapping[str, np.ndarray | None], pads: Mapping[str, np.ndarray | None], margin: int = 0
+) -> np.ndarray:
+    """RGB uint8: a row of cameras, a row of any pads, and `margin` blank rows. `None` shows as no signal."""
     width, height = _TILE
-    panel = np.empty((2 * height + _TRACE_HEIGHT, max(len(cameras), len(pads)) * width, 3), np.uint8)
+    panel = np.empty(((2 if pads else 1) * height + margin, max(len(cameras), len(pads)) * width, 3), np.uint8)
     cv2.rectangle(panel, (0, 0), panel.shape[1::-1], _PAPER, cv2.FILLED)
     for row, (images, kind) in enumerate(((cameras, "camera"), (pads, "pad"))):
         for column, (name, image) in enumerate(images.items()):
@@ -35,7 +44,6 @@ def draw_panel(
             if image is not None:
                 tile[:] = cv2.resize(image, _TILE)
             _label(tile, f"{name} {kind}" + (": no signal" if image is None else ""))
-    _draw_trace(panel[2 * height :], list(alerts)[-TRACE_STEPS:], caption)
     return panel
 
 
@@ -47,7 +55,7 @@ def _draw_trace(strip: np.ndarray, alerts: list[float], caption: str) -> None:
     points = [(round(x), round(bottom - alert * (bottom - top))) for x, alert in zip(xs, alerts, strict=False)]
     for start, end, alert in zip(points, points[1:], alerts[1:], strict=False):
         cv2.line(strip, start, end, alert_colour(alert), 2, cv2.LINE_AA)
-    _label(strip, f"{caption}   alert {alerts[-1]:.2f}" if alerts else f"{caption}   no alert")
+    _label(strip, f"{caption}   alert {alerts[-1]:.2f}" if alerts else caption)
 
 
 def _label(image: np.ndarray, text: str) -> None:

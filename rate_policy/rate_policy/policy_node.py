@@ -43,9 +43,9 @@ class PolicyNode(RateNode):
         self._sampled_ns = -1
         self._running = self._entered = False
 
-        for topic in topics.observed(self.task):
-            if topic != topics.JOINT_STATES:
-                self.listen(Image, topic, partial(self._on_image, topic))
+        for topic in topics.pictures(self.task):
+            self.listen(Image, topic, partial(self._on_image, topic))
+            self.listen_compressed(topic, partial(self._on_image, topic))
         self.listen(JointState, topics.JOINT_STATES, self._on_joints)
         self.listen(String, topics.MODE, self._on_mode)
         self.work(self._work)

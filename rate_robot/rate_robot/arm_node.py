@@ -7,11 +7,12 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+import numpy as np
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory
 
-from rate_core import RateError, messages, topics, xarm
+from rate_core import RateError, images, messages, topics, xarm
 from rate_core.devices import DeviceError
 from rate_core.modes import Mode
 from rate_core.ros.convert import header
@@ -43,7 +44,8 @@ class ArmNode(RateNode):
         """Open the topics and services."""
         self._supervisor, self._read_clock = supervisor, clock
         self._states = self.advertise(JointState, topics.JOINT_STATES)
-        self._modes = self.advertise(String, topics.MODE, latched=True)
+        self._holds = self.advertise(JointState, topics.HOLD)
+        self._modes = self.advertise(String, topics.MODE)
         self.listen(JointTrajectory, topics.COMMAND, partial(self._on_command, supervisor.command))
         self.listen(JointTrajectory, topics.TELEOP_COMMAND, partial(self._on_command, supervisor.teleoperate))
         for pad in self.task.tactile:
@@ -64,10 +66,12 @@ class ArmNode(RateNode):
         """Publish the supervisor's last measurement, and the mode if it has changed."""
         self.publish_mode()
         if self._supervisor.measured is not None:
-            stamp_ns, positions = self._supervisor.measured
-            self._states.publish(
-                JointState(header=header(stamp_ns), name=list(xarm.JOINTS), position=positions.tolist())
-            )
+            self._states.publish(_joint_state(*self._supervisor.measured))
+
+    def publish_hold(self) -> None:
+        """Tell the operator's device, if there is one, the target from which to go on."""
+        if self._holds.get_subscription_count() and (hold := self._supervisor.hold) is not None:
+            self._holds.publish(_joint_state(self._read_clock(), hold))
 
     def publish_mode(self) -> None:
         """Publish the mode if it has changed."""
@@ -87,6 +91,7 @@ class ArmNode(RateNode):
                     self._supervisor.stop()
                 self._supervisor.servo()
                 self.publish()
+                self.publish_hold()
             time.sleep(max(due - time.monotonic(), 1e-4))  # never zero, or a waiting request might never get the lock
 
     def status(self) -> tuple[bytes, str]:
@@ -120,11 +125,15 @@ class ArmNode(RateNode):
 
     def _on_touch(self, pad: str, field: str, message: Image) -> None:
         try:
-            frame = messages.image_to_array(message, messages.DEPTH if field == "depth" else messages.SHEAR)
+            frame = images.image_to_array(message, images.DEPTH if field == "depth" else images.SHEAR)
         except ValueError as reason:
             self.complain(f"Dropped a {field} image from the {pad} pad: {reason}.")
             frame = None
         self._supervisor.touch.feel(pad, field, messages.nanoseconds(message.header.stamp), frame)
+
+
+def _joint_state(stamp_ns: int, positions: np.ndarray) -> JointState:
+    return JointState(header=header(stamp_ns), name=list(xarm.JOINTS), position=positions.tolist())
 
 
 def _run_real_arm(process: NodeProcess) -> None:

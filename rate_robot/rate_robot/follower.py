@@ -57,6 +57,11 @@ class Follower:
         return np.array([*self._state.position, self._gripper])
 
     @property
+    def rest(self) -> np.ndarray:
+        """Where it would come to rest if it braked now, (8,)."""
+        return np.array([*(self._braking[-1] if self._braking else self._state).position, self._gripper])
+
+    @property
     def at_rest(self) -> bool:
         """Whether it has nothing to follow and has finished braking."""
         return self._reference is None and not self._braking
@@ -75,7 +80,7 @@ class Follower:
         horizon_ns = now_ns + _LOOKAHEAD_NS
         ahead = trajectory.times_ns > horizon_ns
         if ahead.all():
-            start = self.position if self._reference is None else self._reference.at(horizon_ns)
+            start = self.rest if self._reference is None else self._reference.at(horizon_ns)
         else:
             start = trajectory.at(horizon_ns)
         self._reference = Trajectory(

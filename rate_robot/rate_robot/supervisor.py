@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from rate_core.trajectory import Trajectory
 from rate_robot.envelope import Envelope, locate
 from rate_robot.escape import Escape
 from rate_robot.follower import Follower
+from rate_robot.handover import Handover
 from rate_robot.homing import homing_path, opening_path
 from rate_robot.intake import Intake
 from rate_robot.touch_guard import TouchGuard
@@ -44,6 +46,7 @@ class Supervisor:
         self.mode, self.reason = Mode.IDLE, ""
         self._deadline_ns: int | None = None  # when the present motion ends unless it is renewed
         self._escape: Escape | None = None  # there is one only in a contact fault
+        self._handover: Handover | None = None
         self.power_on()
 
     def power_on(self) -> None:
@@ -59,11 +62,18 @@ class Supervisor:
         """Whether targets are being streamed to the arm."""
         return self._follower is not None
 
+    @property
+    def hold(self) -> np.ndarray | None:
+        """While the arm is engaged, the target at which it would come to rest if it braked now, (8,)."""
+        return None if self._follower is None else self._follower.rest
+
     def start(self) -> None:
-        """Follow the policy's commands from now on."""
+        """Follow the policy's commands from now on. After the operator, the arm eases onto them."""
         if self.mode is not Mode.POLICY:
+            handed_back = self.mode is Mode.TELEOP
             self._engage()
             self._enter(Mode.POLICY)
+            self._handed_back = handed_back
 
     def stop(self) -> None:
         """Come to rest. A fault stays, and no longer lets the operator back out."""
@@ -153,12 +163,13 @@ class Supervisor:
     def _steer(self, follower: Follower, positions: np.ndarray, now_ns: int) -> None:
         operator = self._inputs.due(now_ns)
         if operator is not None and self.mode is Mode.POLICY:
-            self.mode, self.reason = Mode.TELEOP, ""  # without braking, so that taking over is smooth
+            self.mode, self.reason = Mode.TELEOP, ""
             self._commands.clear()
+            follower.brake()  # the operator's course then begins where the arm can stop, and not where it was bound
         if (trajectory := operator or self._commands.due(now_ns)) is not None:
             upcoming = min(int(np.searchsorted(trajectory.times_ns, now_ns)), len(trajectory.times_ns) - 1)
             if self._admits(trajectory.positions[upcoming], follower, positions):
-                follower.follow(trajectory, now_ns)
+                follower.follow(self._eased(trajectory, follower, now_ns), now_ns)
                 self._deadline_ns = now_ns + MAX_AGE_NS
         # Later points count too, as the arm comes to them.
         if (goal := follower.goal(now_ns)) is not None:
@@ -171,6 +182,12 @@ class Supervisor:
                 self._enter(Mode.IDLE, "" if arrived else "the limits kept it from getting home")
             else:
                 follower.brake()
+
+    def _eased(self, trajectory: Trajectory, follower: Follower, now_ns: int) -> Trajectory:
+        if self.mode is not Mode.POLICY or not self._handed_back:
+            return trajectory
+        self._handover = self._handover or Handover(follower.rest, trajectory.positions[0], now_ns)
+        return replace(trajectory, positions=self._handover.ease(trajectory.positions, trajectory.times_ns))
 
     def _admits(self, target: np.ndarray, follower: Follower, positions: np.ndarray) -> bool:
         """Whether the arm may steer for `target`. If not, it brakes, and outside a fault enters one."""
@@ -239,8 +256,8 @@ class Supervisor:
         self.mode, self.reason = mode, reason
         self._commands.clear()
         self._inputs.clear()
-        self._deadline_ns = self._escape = None
-        self._feeling = True
+        self._deadline_ns = self._escape = self._handover = None
+        self._feeling, self._handed_back = True, False
         if self._follower is not None:
             self._follower.brake()
             self._follower.creeping = False

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
@@ -19,7 +20,7 @@ from rate_core.ros.environment import ANOTHER_ARM, sole_arm
 from rate_core.ros.node import OK, RateNode
 from rate_core.ros.process import NodeProcess, run_process
 from rate_core.trajectory import Trajectory
-from rate_data.trial_log import STOPPED, Trial, write_trials
+from rate_data.trial_log import CORRECTED, STOPPED, Trial, append_trial
 from rate_perception.camera_node import CameraNode
 from rate_perception.tactile_node import TactileNode
 from rate_robot.arm_node import ArmNode
@@ -37,6 +38,7 @@ class CellNode(RateNode):
         devices = self.setting("devices", ",".join(DEVICES), "Which device nodes to run.").split(",")
         self._awaited = self.setting("awaited", "", "The nodes that each episode waits for.").split()
         self._policy = self.setting("policy", "", "The policy's name, `expert`, or empty to leave the arm to others.")
+        self._operated = self.setting("operated", False, "With no policy, lay out scenes for an operator.")
         self._episodes = self.setting("episodes", 0, "Exit after this many episodes; 0 never does.")
         self._seed = self.setting("seed", 0, "The first episode's seed.")
         self._trial_log = self.setting("trial_log", "", "Where to write the trial log, if anywhere.")
@@ -56,6 +58,10 @@ class CellNode(RateNode):
         self._commands = self.advertise(JointTrajectory, topics.COMMAND) if self._policy == EXPERT else None
         services = (topics.RECORD_START, topics.RECORD_KEEP, topics.RECORD_DISCARD)
         self._recorder = {name: self.create_client(Trigger, name) for name in services if "recorder" in self._awaited}
+        self._recording = self._scene_over = False
+        if self._operated:
+            self.listen(String, topics.RECORD_STATUS, self._on_recorder)
+            self.serve(topics.NEXT_SCENE, self._next_scene)
         self._camera = process.add(CameraNode(self._cell.cameras)) if "camera" in devices else None
         self._tactile = process.add(TactileNode(self._cell.pads)) if "tactile" in devices else None
         self._arm = process.add(ArmNode()) if "arm" in devices else None
@@ -68,20 +74,47 @@ class CellNode(RateNode):
     def run(self) -> None:
         """Repeat the task, or with no policy just run in real time."""
         self._cell.reset(self._seed)
-        if not self._policy:
+        indices = range(self._episodes) if self._episodes else itertools.count()
+        if not self._policy and not self._operated:
             self._idle_until(lambda: False)
         self._idle_until(lambda: not self._laggards(0) and self._supervisor.touch.silence() is None)
-        trials: list[Trial] = []
-        for index in range(self._episodes) if self._episodes else itertools.count():
+        for index in indices:
+            if not self._policy:
+                self._lay_out(self._seed + index)
+                continue
             trial = self._attempt(index + 1, self._seed + index)
-            outcome = "success" if trial.success else f"failure ({trial.ending})"
+            outcome = (
+                "success" if trial.success else CORRECTED if trial.ending == CORRECTED else f"failure ({trial.ending})"
+            )
             self.get_logger().info(f"Episode {trial.trial}, seed {trial.seed}: {outcome} after {trial.seconds:.1f} s.")
             if self._trial_log:
-                trials.append(trial)
-                write_trials(Path(self._trial_log), trials)
+                append_trial(Path(self._trial_log), trial)
             if trial.ending == STOPPED:
                 self.get_logger().info(f"Stopped. Call {topics.START} for the next episode.")
                 self._idle_until(lambda: self._supervisor.mode is Mode.POLICY)
+
+    def _lay_out(self, seed: int) -> None:
+        """Give the operator a started arm in a new scene, until a take ends or they ask for the next."""
+        self._cell.reset(seed)
+        self._supervisor.power_on()
+        self._idle_until(lambda: self._supervisor.touch.silence() is None)
+        self._supervisor.start()
+        self._scene_over = False
+        self.get_logger().info(f"Scene {seed} is ready.")
+        self._idle_until(lambda: self._scene_over or self._cell.scene.achieved())
+        if not self._scene_over:
+            self.get_logger().info("The goal is reached.")
+        self._idle_until(lambda: self._scene_over)
+
+    def _on_recorder(self, message: String) -> None:
+        earlier, self._recording = self._recording, message.data.startswith(topics.RECORDING)
+        self._scene_over |= earlier and not self._recording
+
+    def _next_scene(self) -> str:
+        if self._recording:
+            raise ValueError("a take is being recorded; keep or discard it")
+        self._scene_over = True
+        return "laying it out"
 
     def _attempt(self, number: int, seed: int) -> Trial:
         from rate_sim.trial import play
@@ -106,7 +139,7 @@ class CellNode(RateNode):
         def tick() -> Mapping[str, Touch]:
             nonlocal patience_s
             touch = first.pop() if first else self._capture()
-            if self._commands is not None:
+            if self._commands is not None and supervisor.mode is Mode.POLICY:
                 trajectory = Trajectory.from_plan(self.now_ns(), self.task.period_ns, expert.step())
                 self._commands.publish(trajectory_to_message(trajectory, self.task.joints))
             patience_s = _SILENCE_S if self._process.spin_until(answered, patience_s) else 0.0
@@ -117,11 +150,13 @@ class CellNode(RateNode):
         if trial.ending != STOPPED:
             supervisor.stop()
         arm.publish_mode()
-        self._ask_recorder(topics.RECORD_KEEP if trial.success else topics.RECORD_DISCARD)
+        self._ask_recorder(topics.RECORD_KEEP if trial.success or trial.ending == CORRECTED else topics.RECORD_DISCARD)
         return trial
 
     def _capture(self) -> Mapping[str, Touch]:
         """Publish this step's clock and sensors, no sooner than real time allows."""
+        if self._arm is not None:  # first, so that the operator's answer is there before the step is run
+            self._arm.publish_hold()
         self._process.spin(self._next_step_at - time.monotonic())
         self._next_step_at = time.monotonic() + 1 / self.task.rate_hz
         self._publish_clock()

@@ -9,7 +9,7 @@ from rate_core.modes import Mode
 from rate_core.observation import Touch
 from rate_core.touch import peak_depth, peak_shear
 from rate_core.trajectory import Trajectory
-from rate_data.trial_log import STOPPED, Trial
+from rate_data.trial_log import CORRECTED, STOPPED, Trial
 from rate_perception.gelsight import render
 from rate_robot.supervisor import Supervisor
 from rate_sim.cell import Cell
@@ -23,10 +23,10 @@ Planner = Callable[[Observation, Mapping[str, Touch]], np.ndarray]
 
 
 def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number: int, seed: int) -> Trial:
-    """Run a freshly reset cell until the goal holds, time runs out or the arm leaves the policy mode."""
+    """Run a freshly reset cell until the goal holds, time runs out or the arm stops. The operator has no time limit."""
     task = cell.task
     depth = shear = force = 0.0
-    steps = held = 0
+    steps = operated = held = 0
     ending = None
     while ending is None:
         for touch in tick().values():
@@ -34,12 +34,13 @@ def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number:
         cell.advance(supervisor.servo)
         force = max(force, cell.scene.contact_force())
         steps, held = steps + 1, held + 1 if cell.scene.achieved() else 0
-        if supervisor.mode is not Mode.POLICY:
+        operated += supervisor.mode is Mode.TELEOP
+        if supervisor.mode not in (Mode.POLICY, Mode.TELEOP):
             ending = supervisor.reason or STOPPED
         elif held >= HOLD_S * task.rate_hz:
-            ending = "done"
-        elif steps >= task.max_seconds * task.rate_hz:
-            ending = "timeout"
+            ending = CORRECTED if operated else "done"
+        elif steps - operated >= task.max_seconds * task.rate_hz:
+            ending = CORRECTED if operated else "timeout"
     return Trial(
         task=task.name,
         policy=policy,

@@ -4,23 +4,22 @@ import hashlib
 import math
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from rate_core import RateError
 from rate_core.parallel import parallel_map
-from rate_core.progress import say, track
+from rate_core.progress import track
 from rate_core.task import Task
-from rate_data import load_episode
 from rate_data.alerts import AlertScale, Formulation, alert_labels
+from rate_data.episode import FIELDS
 from rate_training.episode_arrays import episode_arrays
 from rate_training.settings import Settings
+from rate_training.survey import hold_out, shared_fields, survey
 
-_SPLIT_SEED = 0  # not the training seed, so that every run validates on the same episodes
 _ENCODE_BATCH = 64
 
 
@@ -36,7 +35,10 @@ class Dataset:
     """Preprocessed episodes, split by episode into training and validation.
 
     Attributes:
-        episodes: The path, length and `simulated` of each distinct episode.
+        episodes: The distinct episodes.
+        targets: Which of `depth`, `shear` and `pose` there are to learn from, beside the tactile image.
+        taught: For each step, whether its action is to be imitated.
+        corrections: For each step, whether the operator took it in place of a policy.
         training: The training steps.
         validation: The validation steps.
         first: For each step, the first step of its episode.
@@ -45,26 +47,33 @@ class Dataset:
     """
 
     def __init__(
-        self, task: Task, paths: Sequence[Path], settings: Settings, scratch: Path, device: torch.device
+        self,
+        task: Task,
+        paths: Sequence[Path],
+        settings: Settings,
+        scratch: Path,
+        device: torch.device,
+        held_out_before: Collection[str] = (),
     ) -> None:
-        self.episodes = _survey(task, paths)
-        if len(self.episodes) < 2:
-            raise RateError("Training needs two episodes or more, since one is held out.", "Record or collect more.")
+        self.episodes = survey(task, paths)
         self.task, self.device, self._scratch = task, device, scratch
-        paths, lengths, simulated = zip(*self.episodes, strict=True)
-        self.simulated = any(simulated)
+        paths, lengths = [entry.path for entry in self.episodes], [entry.length for entry in self.episodes]
+        self.simulated = any(entry.simulated for entry in self.episodes)
         ends = np.cumsum(lengths)
         self._spans = [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
         self.first, self.last = np.repeat(ends - lengths, lengths), np.repeat(ends - 1, lengths)
 
         self._arrays: dict[str, np.ndarray] = {}
-        loaded = parallel_map(partial(episode_arrays, task, settings.network, settings.decoder.size), paths)
+        fields = shared_fields(self.episodes)
+        loaded = parallel_map(partial(episode_arrays, task, settings.network, settings.decoder.size, fields), paths)
         for rows, arrays in zip(self._spans, track(loaded, "Reading episodes", len(paths)), strict=True):
             self._store(rows, arrays)
 
-        held_out = np.zeros(len(paths), dtype=bool)
-        count = min(max(round(settings.validation_share * len(paths)), 1), len(paths) - 1)
-        held_out[np.random.default_rng(_SPLIT_SEED).permutation(len(paths))[:count]] = True
+        self.targets = tuple(name for name in FIELDS if name in self._arrays)
+        self.taught = self._arrays["taught"]
+        self.corrections = self.taught & np.repeat([entry.corrected for entry in self.episodes], lengths)
+
+        held_out = hold_out(self.episodes, settings.validation_share, held_out_before)
         self.validation_episodes = [path.name for path, held in zip(paths, held_out, strict=True) if held]
         self.training, self.validation = (np.flatnonzero(np.repeat(part, lengths)) for part in (~held_out, held_out))
 
@@ -81,6 +90,16 @@ class Dataset:
     def get(self, name: str, steps: np.ndarray) -> torch.Tensor:
         """Rows of one of `episode_arrays`, or of something that `cache` has added. `steps` may have any shape."""
         return self.tensor(self._arrays[name][steps])
+
+    def width(self, name: str) -> int:
+        """How many numbers a step's row of `name` has."""
+        return self._arrays[name][0].size
+
+    def chunks(self, steps: np.ndarray, length: int) -> tuple[np.ndarray, torch.Tensor]:
+        """As `shifted`, for the `length` steps from each of `steps`. A chunk also ends where the teacher lets go."""
+        chunk, inside = self.shifted(steps, range(length))
+        taught = np.logical_and.accumulate(self.taught[chunk], axis=1)
+        return np.maximum.accumulate(np.where(taught, chunk, steps[:, None]), axis=1), inside & self.tensor(taught)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         """`array` on the training device."""
@@ -112,21 +131,3 @@ class Dataset:
             if name not in self._arrays:
                 self._arrays[name] = disk_array((len(self), *array.shape[1:]), array.dtype, self._scratch)
             self._arrays[name][rows] = array
-
-
-def _survey(task: Task, paths: Sequence[Path]) -> list[tuple[Path, int, bool]]:
-    """The path, length and `simulated` of each episode. Copies are left out, or one could validate on its twin."""
-    found: dict[bytes, tuple[Path, int, bool]] = {}
-    for path in paths:
-        with load_episode(path) as episode:
-            if differences := task.differences(episode.task):
-                raise RateError(
-                    f"The episode {path} was made for another task file. It has\n  " + "\n  ".join(differences),
-                    "Import it again with this task file, or move it out of the folder.",
-                )
-            content = (episode.state, episode.action, *episode.observation(len(episode) - 1).cameras.values())
-            identity = hashlib.sha256(b"".join(array.tobytes() for array in content)).digest()
-            original, _, _ = found.setdefault(identity, (path, len(episode), episode.simulated))
-        if original != path:
-            say(f"Leaving out {path.name}, which is a copy of {original.name}.")
-    return list(found.values())

@@ -1,47 +1,56 @@
 """One episode as the arrays that training reads. It runs in worker processes, so it does not import torch."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from rate_core.task import Task
-from rate_core.touch import coarsen
 from rate_data import load_episode
-from rate_data.alerts import contact_load
+from rate_data.loads import LoadMeter
 from rate_policy.config import NetworkConfig
 from rate_policy.preprocessing import preprocess
 
 _LIGHT_TOUCH_MM = 0.05
 
 
-def episode_arrays(task: Task, config: NetworkConfig, target_size: int, path: Path) -> dict[str, np.ndarray]:
+def episode_arrays(
+    task: Task, config: NetworkConfig, target_size: int, fields: Collection[str], path: Path
+) -> dict[str, np.ndarray]:
     """Arrays with one row a step.
 
     Returns:
-        `cameras`, `tactile` and `state` as `preprocess` gives them; `action`; `load` as `contact_load` gives it; and
-        for each pad `depth` (size, size), `shear` (rows, columns, 2) in millimetres, and `pose`.
+        `cameras`, `tactile` and `state` as `preprocess` gives them; `action`; `taught`; `load` as `LoadMeter` gives
+        it; and, as far as `fields` allow, for each pad `depth` (size, size) and `shear` (rows, columns, 2) in
+        millimetres, and `pose`.
     """
-    rows = defaultdict(list)
+    rows, meter = defaultdict(list), LoadMeter(task, fields)
     with load_episode(path) as episode:
         for t in range(len(episode)):
-            for name, value in preprocess(episode.observation(t), task, config, touch=True).items():
+            observation, touch = episode.observation(t), episode.touch(t)
+            for name, value in preprocess(observation, task, config, touch=bool(task.tactile)).items():
                 rows[name].append(value)
-            pads = episode.touch(t).values()
-            size = (target_size, target_size)
-            depth = [cv2.resize(pad.depth, size, interpolation=cv2.INTER_AREA) for pad in pads]
-            rows["depth"].append((1000 * np.array(depth)).astype(np.float16))
-            rows["coarse_depth"].append(np.array([coarsen(pad.depth) for pad in pads]))
-            rows["shear"].append(np.array([coarsen(pad.shear) for pad in pads]))
+            meter.add(observation.tactile, touch)
+            if "depth" in fields:
+                size, depths = (target_size, target_size), (pad.depth for pad in touch.values())
+                depth = [cv2.resize(np.asarray(each), size, interpolation=cv2.INTER_AREA) for each in depths]
+                rows["depth"].append((1000 * np.array(depth)).astype(np.float16))
+            if "pose" in fields:
+                rows["pose"].append(_object_pose(np.array([pad.pose for pad in touch.values()])))
     arrays = {name: np.array(values) for name, values in rows.items()}
-    depth_m, shear_m = arrays.pop("coarse_depth"), arrays["shear"]
-    return arrays | {
-        "action": episode.action.astype(np.float32),
-        "load": contact_load(task, depth_m, shear_m, episode.action, episode.state),
-        "shear": 1000 * shear_m,
-        "pose": contact_pose(1000 * depth_m),
-    }
+    arrays |= {"action": episode.action.astype(np.float32), "load": meter.load(episode.action, episode.state)}
+    if "shear" in fields:
+        arrays["shear"] = 1000 * np.array(meter.coarse["shear"])
+    if "depth" in fields and "pose" not in fields:
+        arrays["pose"] = contact_pose(1000 * np.array(meter.coarse["depth"]))
+    return arrays | {"taught": episode.taught}
+
+
+def _object_pose(poses: np.ndarray) -> np.ndarray:
+    """(pads, 3, 4) to (pads, 9): two axes, which have no jump as a quaternion has, and the position in centimetres."""
+    return np.concatenate([poses[..., 0], poses[..., 1], 100 * poses[..., 3]], axis=-1)
 
 
 def contact_pose(depth_mm: np.ndarray) -> np.ndarray:

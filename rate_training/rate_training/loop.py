@@ -58,6 +58,7 @@ def run_stage(stage: Stage, folder: Path, seed: int) -> dict[str, float]:
 def _optimise(stage: Stage, checkpoint: Path, saved: dict | None, seed: int) -> dict[str, float]:
     schedule, name = stage.schedule, checkpoint.parent.name
     stage.prepare()
+    before = {f"{key}_before": value for key, value in _validate(stage).items()} if stage.refines else {}
     parameters = [parameter for parameter in stage.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(parameters, schedule.rate, weight_decay=schedule.weight_decay, fused=True)
     start = 0
@@ -93,9 +94,9 @@ def _optimise(stage: Stage, checkpoint: Path, saved: dict | None, seed: int) -> 
                         {"stage": stage.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, file
                     )
                 saved_at = time.monotonic()
-        result = _validate(stage, None)
+        result = _validate(stage)
         _log(log, "validation", result, schedule.steps)
-    return result
+    return result | {key: value for key, value in before.items() if key.endswith("l1_before")}
 
 
 def _cosine(step: int, steps: int) -> float:
@@ -103,17 +104,18 @@ def _cosine(step: int, steps: int) -> float:
 
 
 @torch.no_grad()
-def _validate(stage: Stage, max_batches: int | None) -> dict[str, float]:
+def _validate(stage: Stage, max_batches: int | None = None) -> dict[str, float]:
     """The mean of each term over the held-out steps. It leaves `stage` in evaluation mode."""
     stage.eval()
-    steps = stage.usable(stage.data.validation)
-    batches = np.array_split(steps, math.ceil(len(steps) / stage.schedule.batch))
-    batches = batches[:: math.ceil(len(batches) / (max_batches or len(batches)))]
-    totals: dict[str, float] = defaultdict(float)
-    for batch in batches:
-        for key, term in stage.losses(batch).items():
-            totals[key] += term.item() * len(batch)
-    return {key: total / sum(map(len, batches)) for key, total in totals.items()}
+    means: dict[str, float] = defaultdict(float)
+    for prefix, steps in stage.validation_sets().items():
+        batches = np.array_split(steps, math.ceil(len(steps) / stage.schedule.batch))
+        batches = batches[:: math.ceil(len(batches) / (max_batches or len(batches)))]
+        count = sum(map(len, batches))
+        for batch in batches:
+            for key, term in stage.losses(batch).items():
+                means[prefix + key] += term.item() * len(batch) / count
+    return dict(means)
 
 
 def _log(log: SummaryWriter, split: str, terms: dict[str, float], step: int) -> None:

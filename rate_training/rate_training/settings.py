@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from rate_core import RateError
 from rate_core.schema import MAX_NESTING, Schema, parse_yaml, read_yaml, validate
 from rate_policy.config import Aggregation, NetworkConfig
+from rate_policy.folder import Manifest
 
 PRESETS = ("small", "paper")
 TO_THE_LETTER = "to-the-letter"
@@ -54,6 +55,7 @@ class Imitation(Schema):
     alert_emphasis: NonNegativeFloat = 2.0  # a step's weight is 1 + this * its alert
     count_padding: bool = False
     kl_weight: NonNegativeFloat = 10.0
+    correction_share: float = Field(default=0.25, ge=0, le=1)  # of each batch, at least, where there are corrections
 
 
 class DecoderSettings(Schema):
@@ -87,12 +89,18 @@ class Settings(Schema):
 
 
 def load_settings(
-    preset: str, file: str | None = None, overrides: Sequence[str] = (), max_steps: int | None = None
+    preset: str | Manifest, file: str | None = None, overrides: Sequence[str] = (), max_steps: int | None = None
 ) -> Settings:
-    """Lay `file` (a path, or `TO_THE_LETTER`) and `overrides` (`key.key=value`) over a preset, and cap every stage."""
-    if preset not in PRESETS:
+    """Lay `file` (a path, or `TO_THE_LETTER`) and `overrides` (`key.key=value`) over a preset, and cap every stage.
+
+    A policy's manifest stands for the settings that it was trained with.
+    """
+    if isinstance(preset, Manifest):
+        layers = [preset.training["settings"] | preset.model_dump(include={"network", "aggregation"})]
+    elif preset in PRESETS:
+        layers = [read_yaml(_FOLDER / f"{preset}.yaml", "preset")]
+    else:
         raise RateError(f"There is no preset '{preset}'.", f"Choose {' or '.join(PRESETS)}.")
-    layers = [read_yaml(_FOLDER / f"{preset}.yaml", "preset")]
     if file is not None:
         layers.append(
             read_yaml(_FOLDER / "to_the_letter.yaml" if file == TO_THE_LETTER else Path(file), "settings file")

@@ -2,7 +2,7 @@
 
 import fcntl
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -12,10 +12,12 @@ import torch
 
 from rate_core import RateError
 from rate_core.files import set_aside
+from rate_core.progress import say
 from rate_core.task import Task
-from rate_data.episode import find_episodes
-from rate_policy.export import save_policy
-from rate_policy.folder import Manifest, read_manifest
+from rate_data.episode import FIELDS
+from rate_data.exclusions import find_episodes
+from rate_policy.export import load_network, save_policy
+from rate_policy.folder import WEIGHTS, Manifest, read_manifest
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
 from rate_training.loop import derive_seed, run_stage
@@ -27,6 +29,7 @@ from rate_training.stages.base import Stage
 from rate_training.stages.probe import ProbeStage
 from rate_training.stages.risk import RiskStage
 from rate_training.stages.static import StaticStage
+from rate_training.survey import shared_fields
 
 Figures = dict[str, dict[str, float]]  # each stage's validation figures
 
@@ -37,32 +40,68 @@ class Trained:
 
     policy: Path
     validation: Figures
+    targets: tuple[str, ...]  # what the tactile stages could learn from, beside the image
 
 
-def train(task: Task, episodes: Path, out: Path, method_name: str, settings: Settings) -> Trained:
+def train(task: Task, folders: Sequence[Path], out: Path, method_name: str, settings: Settings) -> Trained:
     """Train into `out`, resuming unfinished stages there and reusing finished ones that the method shares."""
-    method, paths = find_method(method_name), find_episodes(episodes)
-    with _exclusive(out):
-        data = Dataset(task, paths, settings, out, torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    method = find_method(method_name)
+    if method.touch and not task.tactile:
+        raise RateError(f"The method {method_name} needs touch, and the task has none.", "Use --method vision.")
+    with _open_run(task, folders, out, settings) as run:
+        if method.touch:
+            say(_describe_targets(run.data))
         network = RateNetwork(task, settings.network, method.parts, settings.seed)
-        figures = _run_stages(network, method, _StageRunner(data, settings, out / "stages"))
-        manifest = Manifest(
-            task=task,
-            method=method_name,
-            simulated=data.simulated,
-            network=settings.network,
-            parts=method.parts,
-            aggregation=settings.aggregation,
-            training={
-                "settings": settings.model_dump(mode="json", exclude={"network", "aggregation"}),
-                "episodes": len(data.episodes),
-                "fingerprint": data.fingerprint,
-                "validation_episodes": data.validation_episodes,
-                "validation": figures,
-            },
-        )
-        _publish(out / "policy", network, manifest)
-    return Trained(out / "policy", figures)
+        _run_stages(network, method, run)
+        return _publish(out / "policy", network, _describe(run, method_name), run)
+
+
+def refit(task: Task, folders: Sequence[Path], out: Path, policy: Path, settings: Settings) -> Trained:
+    """Go on training the adapter of `policy`, and nothing else of it."""
+    base = read_manifest(policy)
+    if not base.parts.risk:
+        raise RateError(f"The policy {policy} is of the method {base.method}, which has no adapter.", "Train it anew.")
+    if settings.network != base.network:
+        raise RateError("A refit cannot change the `network` settings.", "Leave them out, or train anew.")
+    with _open_run(task, folders, out, settings, base.training.get("validation_episodes", ())) as run:
+        network, weights = load_network(policy), base.sha256[WEIGHTS]
+        build = partial(AdapterStage, network=network, alert=find_method(base.method).alert)
+        run("adapter", build, weights, settings.imitation, settings.adapter)
+        manifest = _describe(run, base.method)
+        changes = {
+            "simulated": base.simulated or manifest.simulated,
+            "training": manifest.training | {"refit": weights},
+        }
+        return _publish(out / "policy", network, manifest.model_copy(update=changes), run)
+
+
+def _describe_targets(data: Dataset) -> str:
+    fields = shared_fields(data.episodes)
+    pose = "the held object's pose" if "pose" in fields else "the contact patch's pose"
+    learned = ", ".join(["the image", *(pose if name == "pose" else name for name in data.targets)])
+    lacking = " or ".join(name for name in FIELDS if name not in data.targets)
+    basis = " and ".join(name for name in fields if name != "pose") or "changes of the image"
+    return f"Tactile targets: {learned}{lacking and f'; not every episode has {lacking}'}. Alerts come from {basis}."
+
+
+def _describe(run: "_StageRunner", method_name: str) -> Manifest:
+    data, settings = run.data, run.settings
+    return Manifest(
+        task=data.task,
+        method=method_name,
+        simulated=data.simulated,
+        network=settings.network,
+        parts=find_method(method_name).parts,
+        aggregation=settings.aggregation,
+        training={
+            "settings": settings.model_dump(mode="json", exclude={"network", "aggregation"}),
+            "episodes": len(data.episodes),
+            "targets": list(data.targets),
+            "fingerprint": data.fingerprint,
+            "validation_episodes": data.validation_episodes,
+            "validation": run.figures,
+        },
+    )
 
 
 class _StageRunner:
@@ -81,7 +120,7 @@ class _StageRunner:
         return key
 
 
-def _run_stages(network: RateNetwork, method: Method, run: _StageRunner) -> Figures:
+def _run_stages(network: RateNetwork, method: Method, run: _StageRunner) -> None:
     settings, config, alert = run.settings, run.settings.network, method.alert
     static = None
     if network.tactile is not None:
@@ -97,24 +136,28 @@ def _run_stages(network: RateNetwork, method: Method, run: _StageRunner) -> Figu
         build_risk = partial(RiskStage, risk=network.risk, head=network.alert_head, alert=alert)
         risk = run("risk", build_risk, static, alert, config.history, settings.risk)
         run("adapter", partial(AdapterStage, network=network, alert=alert), act, risk, settings.adapter)
-    return run.figures
 
 
-def _publish(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
+def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: _StageRunner) -> Trained:
     """Put the policy at `folder`. A different one that is there is moved aside, never overwritten."""
+    result = Trained(folder, run.figures, run.data.targets)
     if folder.exists():
         try:
             earlier = read_manifest(folder)
         except RateError:
             earlier = None
         if earlier is not None and earlier.model_copy(update={"sha256": {}}) == manifest:
-            return
+            return result
         set_aside(folder, f"policy-{earlier.method if earlier else 'damaged'}")
     save_policy(folder, network, manifest)
+    return result
 
 
 @contextmanager
-def _exclusive(folder: Path) -> Iterator[None]:
+def _open_run(
+    task: Task, sources: Sequence[Path], folder: Path, settings: Settings, held_out: Collection[str] = ()
+) -> Iterator[_StageRunner]:
+    paths = list(dict.fromkeys(path for source in sources for path in find_episodes(source)))
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
         try:
@@ -123,4 +166,8 @@ def _exclusive(folder: Path) -> Iterator[None]:
             raise RateError(
                 f"Another run is training into {folder}.", "Wait for it, or choose another --out."
             ) from None
-        yield
+        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        data = Dataset(task, paths, settings, folder, device, held_out)
+        if corrected := sum(entry.corrected for entry in data.episodes):
+            say(f"Of {corrected} corrected episodes, only the operator's {data.corrections.sum()} steps are imitated.")
+        yield _StageRunner(data, settings, folder / "stages")

@@ -21,7 +21,7 @@ def test_the_demo_inserts_the_plug_over_topics_exactly_as_a_rollout_does(tmp_pat
     assert trials == read_trials(tmp_path / "eval/trials.csv")
 
     steps = round(20 * trials[0].seconds)
-    with (tmp_path / "demo/bags/episode_0000/episode_0000.mcap").open("rb") as file:
+    with (tmp_path / "demo/bags/episode_0000/episode_0000_0.mcap").open("rb") as file:
         summary = make_reader(file).get_summary()
     counts = {summary.channels[key].topic: count for key, count in summary.statistics.channel_message_counts.items()}
     assert {counts[topic] for topic in ("/rate/alert", "/rate/command", "/tactile/left/shear", "/joint_states")} == {
@@ -47,7 +47,7 @@ def test_the_bundled_policy_is_full_rate_small_and_good(bundled, tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("eval usb bundled", "one of: usb_insertion"),
+        ("eval usb bundled", "usb_insertion."),
         ("eval {wrong} bundled", "did you mean 'rate_hz'"),
         ("collect {wrong} --out {tmp}/out", "did you mean 'rate_hz'"),
         ("eval usb_insertion {tmp}/absent", "There is no policy"),

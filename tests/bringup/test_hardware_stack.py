@@ -97,7 +97,8 @@ def test_a_take_on_the_rig_imports_as_real(rig, tmp_path):
     def take():
         rig.probe.call("/rate/record/start")
         rig.move(0.05)
-        bag = rig.probe.call("/rate/record/keep").message
+        rig.probe.call("/rate/record/keep")
+        bag = max((tmp_path / "bags").glob("episode_*"))
         with Running(
             sys.executable, "-m", "rate_bringup.cli", "import", "usb_insertion", bag, "--out", tmp_path / "out"
         ) as run:
@@ -107,7 +108,7 @@ def test_a_take_on_the_rig_imports_as_real(rig, tmp_path):
     rig.running.wait_for(take)
     episode = load_episode(next((tmp_path / "out").iterdir()))
     assert not episode.simulated
-    assert episode.observation(0).cameras["head"][0, 0, 0] == 255
+    assert episode.observation(0).cameras["head"][0, 0, 0] > 250
     assert episode.action[-1, 0] > episode.state[0, 0]
 
 

@@ -10,7 +10,7 @@ from trajectory_msgs.msg import JointTrajectory
 from visualization_msgs.msg import MarkerArray
 
 from rate_bringup.catalogue import RVIZ_LAYOUT
-from rate_core import messages
+from rate_core import images
 from support.commands import alive, rate, stack, wait_until
 from support.samples import command_message
 
@@ -31,7 +31,7 @@ def test_the_running_graph_serves_the_rviz_layout_and_ctrl_c_ends_it_cleanly(pro
         )
         assert {marker.header.frame_id for marker in shown[0].markers} == {layout["Global Options"]["Fixed Frame"]}
         running.wait_for(lambda: panels and infos and len({report.status[0].name for report in reports}) == 7)
-        assert messages.image_to_array(panels[-1]).shape == (576, 640, 3)
+        assert images.image_to_array(panels[-1]).shape == (576, 640, 3)
         assert (infos[0].width, infos[0].k[2]) == (160, 79.5)
 
         assert "Another arm node" in rate("run", "usb_insertion", "nodes:=arm", expect=2).stderr

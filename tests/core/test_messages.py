@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image, JointState
 
-from rate_core import messages
+from rate_core import images, messages
 from rate_core.ros.convert import array_to_image, header, trajectory_to_message
 from rate_core.trajectory import Trajectory
-from rate_data.takes import typestore
+from rate_data.bags.codec import typestore
 
 RNG = np.random.default_rng(0)
 PUBLISHED = {
@@ -18,6 +18,7 @@ PUBLISHED = {
     "32FC1": RNG.random((4, 6), dtype=np.float32),
     "32FC2": RNG.random((4, 6, 2), dtype=np.float32),
 }
+ANY = {**images.COLOUR, **images.DEPTH, **images.SHEAR}
 
 
 def image(encoding, width, height, step, data, big=0):
@@ -31,7 +32,7 @@ def test_an_image_reads_back_from_a_topic_and_from_a_bag(encoding):
     message = array_to_image(PUBLISHED[encoding], 5, "frame")
     from_bag = typestore().deserialize_cdr(serialize_message(message), "sensor_msgs/msg/Image")
     for received in (message, from_bag):
-        np.testing.assert_array_equal(messages.image_to_array(received, [encoding]), PUBLISHED[encoding])
+        np.testing.assert_array_equal(images.image_to_array(received, ANY), PUBLISHED[encoding])
 
 
 @pytest.mark.parametrize("encoding", PUBLISHED)
@@ -40,7 +41,7 @@ def test_images_pass_to_and_from_cv_bridge(encoding):
     pixels = PUBLISHED[encoding]
     np.testing.assert_array_equal(bridge.imgmsg_to_cv2(array_to_image(pixels, 5, "frame")), pixels)
     theirs = image(encoding, 6, 4, pixels.nbytes // 4, bridge.cv2_to_imgmsg(pixels, encoding).data)
-    np.testing.assert_array_equal(messages.image_to_array(theirs, [encoding]), pixels)
+    np.testing.assert_array_equal(images.image_to_array(theirs, ANY), pixels)
 
 
 @pytest.mark.parametrize(
@@ -49,18 +50,18 @@ def test_images_pass_to_and_from_cv_bridge(encoding):
 )
 def test_red_stays_red_in_any_encoding_with_padded_rows(encoding, red):
     padded = image(encoding, 3, 2, 3 * len(red) + 3, (red * 3 + [7, 7, 7]) * 2)
-    np.testing.assert_array_equal(messages.image_to_array(padded), np.full((2, 3, 3), [255, 0, 0]))
+    np.testing.assert_array_equal(images.image_to_array(padded), np.full((2, 3, 3), [255, 0, 0]))
 
 
 def test_big_endian_depth_is_swapped():
     message = image("32FC1", 2, 1, 8, np.array([1.5, -2], ">f4").tobytes(), big=1)
-    assert messages.image_to_array(message, messages.DEPTH).tolist() == [[1.5, -2]]
+    assert images.image_to_array(message, images.DEPTH).tolist() == [[1.5, -2]]
 
 
 @pytest.mark.parametrize("bad", [image("rgb8", 3, 2, 9, [0] * 17), image("rgb8", 3, 2, 8, [0] * 18), PUBLISHED])
 def test_a_short_buffer_or_the_wrong_kind_of_image_is_refused(bad):
     with pytest.raises(ValueError, match=r"do not make|encoding"):
-        messages.image_to_array(array_to_image(bad["32FC1"], 0, "") if bad is PUBLISHED else bad)
+        images.image_to_array(array_to_image(bad["32FC1"], 0, "") if bad is PUBLISHED else bad)
 
 
 @given(st.permutations(["a", "b", "grip", "extra"]), st.integers(0, 4))

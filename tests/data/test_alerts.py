@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from rate_data import load_episode
-from rate_data.alerts import AlertScale, alert_labels, contact_load
+from rate_data.alerts import AlertScale, alert_labels
+from rate_data.episode import Felt
+from rate_data.loads import LoadMeter
 from rate_training.episode_arrays import episode_arrays
 from support.samples import tiny_settings
 
@@ -25,14 +27,19 @@ def test_closing_the_gripper_is_benign_and_a_later_push_is_not(task):
     depth = np.interp(range(60), (18, 21), (0, 6e-4))[:, None, None, None] * np.ones((2, 3, 4))
     shear = np.zeros((60, 2, 3, 4, 2))
     shear[50:, 1] = (3e-4, 4e-4)
-    load = contact_load(task, depth, shear, joints, joints)
+    meter = LoadMeter(task, ("depth", "shear"))
+    for pads in zip(depth, shear, strict=True):
+        meter.add({}, dict(zip(task.tactile, map(Felt, *pads), strict=True)))
+    load = meter.load(joints, joints)
     assert not load[:50].any()
-    np.testing.assert_allclose(load[50:], [[0, 0.5]] * 10)
+    np.testing.assert_allclose(load[50:], [[0, 0.5]] * 10, 1e-6)
 
 
 def test_labels_agree_with_the_simulators_true_force(task, demonstrations):
     paths = sorted(demonstrations.iterdir())
-    load = np.concatenate([episode_arrays(task, tiny_settings().network, 32, path)["load"] for path in paths])
+    load = np.concatenate(
+        [episode_arrays(task, tiny_settings().network, 32, ("depth", "shear"), path)["load"] for path in paths]
+    )
     force = np.concatenate([load_episode(path).extras["true_force"] for path in paths])
     alert = AlertScale.fit(task, load).severity(load)
     # Free motion has cable drag, drift and a breathing grip in it.
@@ -40,3 +47,12 @@ def test_labels_agree_with_the_simulators_true_force(task, demonstrations):
     assert alert[force == 0].mean() == pytest.approx(0, abs=0.01)
     assert alert[force > 5].min() > 0.25
     assert np.corrcoef(alert, force)[0, 1] > 0.9
+
+
+def test_labels_from_images_alone_still_follow_the_true_force(task, demonstrations):
+    paths = sorted(demonstrations.iterdir())
+    load = np.concatenate([episode_arrays(task, tiny_settings().network, 32, (), path)["load"] for path in paths])
+    force = np.concatenate([load_episode(path).extras["true_force"] for path in paths])
+    alert = AlertScale.fit(task, load).severity(load)
+    assert alert[force == 0].mean() < 0.05
+    assert np.corrcoef(alert, force)[0, 1] > 0.8

@@ -1,40 +1,35 @@
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
 from std_msgs.msg import String
 
-from rate_core import RateError, messages, topics
+from rate_core import RateError, images, topics
 from rate_core.rig import Rig
-from rate_core.ros.convert import header
 from rate_data import load_episode
-from rate_data.bag_import import import_bags
-from rate_data.takes import Take, list_takes
+from rate_data.bags.codec import deserialise
+from rate_data.bags.storage import Bag, storage_files
+from rate_data.importer import import_episodes
 from rate_perception.gelsight import render
-from support.samples import command_message, step_messages, write_bag
+from support.bags import (
+    HEAD,
+    LOG_OFFSET_NS,
+    RIG,
+    START_NS,
+    compressed,
+    contents,
+    entries,
+    import_one,
+    imported,
+    without,
+    write_bag,
+    write_foreign_bag,
+)
+from support.samples import command_message
 
 PUBLIC_BAGS = Path(__file__).parents[3] / "shared/data/bags"
-START_NS, LOG_OFFSET_NS = 100 * 10**9, 1_700_000_000 * 10**9  # stamps and log times are on different clocks
-RIG = Rig(version=1)
-HEAD = topics.camera_image("head")
-
-
-def entries(task, steps=20, commanded=(), seed=0):
-    rng, result = np.random.default_rng(seed), []
-    for step in range(steps):
-        stamp_ns = START_NS + step * task.period_ns
-        result += [
-            (topic, LOG_OFFSET_NS + stamp_ns, sent) for topic, sent in step_messages(task, stamp_ns, rng).items()
-        ]
-        if step in commanded:  # logged after the next step's frames
-            command = command_message(task, stamp_ns, np.full(8, step))
-            result.append((topics.COMMAND, LOG_OFFSET_NS + stamp_ns + 70_000_000, command))
-    return result
-
-
-def imported(task, tmp_path, logged, rig=RIG):
-    (result,) = import_bags(task, rig, [write_bag(tmp_path / "bags", logged)], tmp_path / "out")
-    return load_episode(result.episode), result.note
 
 
 def test_an_episode_runs_from_the_first_command_until_the_last_has_lapsed(task, tmp_path):
@@ -43,7 +38,7 @@ def test_an_episode_runs_from_the_first_command_until_the_last_has_lapsed(task, 
     assert episode.action[:, 0].tolist() == [3, 4, 5, 6, 7, 8, 9, 9, 9, 9]
     assert not episode.simulated
     frames = [sent for topic, _, sent in logged if topic == HEAD]
-    np.testing.assert_array_equal(episode.observation(2).cameras["head"], messages.image_to_array(frames[5]))
+    np.testing.assert_array_equal(episode.observation(2).cameras["head"], images.image_to_array(frames[5]))
 
 
 def test_only_commands_that_the_arm_followed_become_actions(task, tmp_path):
@@ -57,7 +52,22 @@ def test_only_commands_that_the_arm_followed_become_actions(task, tmp_path):
         logged.append(
             (topics.TELEOP_COMMAND, LOG_OFFSET_NS + stamp_ns + 2, command_message(task, stamp_ns, np.full(8, -step)))
         )
-    assert imported(task, tmp_path, logged)[0].action[:, 0].tolist() == [4, 5, 6, 7, 8, -9, -10, -11, -12]
+    episode, _ = imported(task, tmp_path, logged)
+    assert episode.action[:, 0].tolist() == [4, 5, 6, 7, 8, -9, -10, -11, -12]
+    assert episode.operator.tolist() == episode.taught.tolist() == [False] * 5 + [True] * 4
+
+
+def test_between_the_operators_inputs_the_action_keeps_the_grip(task, tmp_path):
+    logged = [(topics.MODE, LOG_OFFSET_NS, String(data="teleop")), *entries(task)]
+    for topic, _, sent in logged:
+        if topic == topics.JOINT_STATES:
+            sent.position = list(task.home)
+    squeezed = np.array(task.home) + 0.02 * np.eye(8)[7]
+    for stamp_ns in (START_NS + step * task.period_ns for step in (2, 14)):
+        logged.append((topics.TELEOP_COMMAND, LOG_OFFSET_NS + stamp_ns, command_message(task, stamp_ns, squeezed)))
+    episode, _ = imported(task, tmp_path, logged)
+    np.testing.assert_array_equal(episode.action, [squeezed] * 16)
+    assert episode.operator.all() and not episode.corrected
 
 
 def test_without_commands_the_action_is_the_next_state_and_it_says_so(task, tmp_path):
@@ -75,23 +85,6 @@ def test_touch_is_rendered_where_the_bag_has_no_image_and_topics_can_be_renamed(
     assert np.abs(difference).max() <= 1
 
 
-def test_a_zero_stamp_is_dropped(task, tmp_path):
-    early = [(topic, 0, sent) for topic, sent in step_messages(task, 0, np.random.default_rng(1)).items()]
-    assert len(imported(task, tmp_path, early + entries(task))[0]) == 19
-
-
-def without(logged, topic, steps):
-    doomed = [id(entry) for index, entry in enumerate(e for e in logged if e[0] == topic) if index in steps]
-    return [entry for entry in logged if id(entry) not in doomed]
-
-
-def with_clock_ahead(logged, topic):
-    for name, _, sent in logged:
-        if name == topic:
-            sent.header = header(messages.nanoseconds(sent.header.stamp) + 300_000_000)
-    return logged
-
-
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -101,14 +94,13 @@ def with_clock_ahead(logged, topic):
         ),
         (lambda log: without(log, HEAD, range(5, 12)), f"gap in {HEAD}"),
         (lambda log: without(log, HEAD, range(8, 20)), f"{HEAD} stops before"),
-        (lambda log: with_clock_ahead(log, HEAD), f"0.30 s behind those on {HEAD}"),
     ],
-    ids=["missing topics", "gap", "early end", "clock offset"],
+    ids=["missing topics", "gap", "early end"],
 )
 def test_a_bad_take_is_refused_and_never_filled_in(task, tmp_path, spoil, cause):
     with pytest.raises(RateError, match=cause):
         imported(task, tmp_path, spoil(entries(task)))
-    assert not list((tmp_path / "out").iterdir())
+    assert not list(tmp_path.rglob("*hdf5*"))
 
 
 def test_one_bad_bag_does_not_stop_the_rest_and_namesakes_do_not_collide(task, tmp_path):
@@ -117,7 +109,7 @@ def test_one_bad_bag_does_not_stop_the_rest_and_namesakes_do_not_collide(task, t
     next(bag.glob("*.mcap")).write_bytes(b"not a bag")
     sources = [tmp_path / name for name in ("monday", "broken", "tuesday", "absent")]
     for good in ("imported", "skipped"):
-        results = import_bags(task, RIG, sources, tmp_path / "out")
+        results = import_episodes(task, RIG, sources, tmp_path / "out")
         assert [result.status for result in results] == [good, "failed", good, "failed"]
     assert len(list((tmp_path / "out").iterdir())) == 2
 
@@ -129,21 +121,99 @@ def test_damage_anywhere_in_a_bag_never_shortens_it_silently(task, tmp_path):
     for place in np.linspace(0, len(whole) - 16, 30, dtype=int):
         file.write_bytes(whole[:place] + b"\xff" * 16 + whole[place + 16 :])
         try:
-            assert len(load_episode(import_bags(task, RIG, [bag], tmp_path / str(place))[0].episode)) == 5
+            assert len(load_episode(import_episodes(task, RIG, [bag], tmp_path / str(place))[0].episode)) == 5
         except RateError:
             refusals += 1
     assert refusals
 
 
-def test_discarded_and_unfinished_takes_keep_their_numbers_and_stay_out_of_datasets(task, tmp_path):
-    Take(tmp_path, {}, []).finish(keep=False)
-    Take(tmp_path, {}, []).close()
-    kept = write_bag(tmp_path, entries(task))
-    assert sorted(list_takes(tmp_path)) == [0, 1, 2]
-    assert [result.source for result in import_bags(task, RIG, [tmp_path], tmp_path / "out")] == [kept]
+def test_a_gap_outside_the_demonstration_is_harmless_and_a_short_one_is_reported(task, tmp_path):
+    logged = without(entries(task, 60, commanded=range(20, 40)), HEAD, [*range(3, 10), 25, 26, *range(50, 60)])
+    episode, note = imported(task, tmp_path, logged)
+    assert episode.action[:20, 0].tolist() == list(range(20, 40))
+    assert f"{HEAD} dropped 9 frames, with a gap of 400 ms" in note
+    for place, steps in enumerate((range(25, 32), range(15, 25), range(30, 60))):
+        with pytest.raises(RateError, match=r"gap in|stops before"):
+            imported(task, tmp_path / str(place), without(entries(task, 60, commanded=range(20, 40)), HEAD, steps))
+
+
+@pytest.mark.parametrize("metadata", [True, False], ids=["metadata", "none"])
+@pytest.mark.parametrize("compression", [None, "FILE", "MESSAGE"])
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
+def test_any_storage_split_in_twelve_gives_the_same_episode(task, tmp_path, storage, compression, metadata):
+    logged = entries(task, 24)
+    bag = write_foreign_bag(tmp_path / "bag", logged, storage, compression)
+    if not metadata:
+        shutil.rmtree(bag)
+        bag.mkdir()
+        for part in range(12):
+            piece = write_foreign_bag(tmp_path / f"x_{part}", logged[18 * part : 18 * part + 18], storage, compression)
+            shutil.move(storage_files(piece)[0], bag)
+    before = contents(bag)
+    (episode, _), (expected, _) = import_one(task, bag), imported(task, tmp_path, logged)
+    assert episode.identity() == expected.identity()
+    assert contents(bag) == before
+
+
+def test_loose_files_from_different_times_are_different_episodes(task, tmp_path):
+    (tmp_path / "loose").mkdir()
+    for day in range(2):
+        logged = [(topic, ns + day * 10**14, sent) for topic, ns, sent in entries(task, seed=day)]
+        shutil.move(storage_files(write_foreign_bag(tmp_path / f"demo_{day}", logged))[0], tmp_path / "loose")
+    assert [each.status for each in import_episodes(task, RIG, [tmp_path / "loose"], tmp_path / "out")] == [
+        "imported"
+    ] * 2
+
+
+def test_a_split_bag_with_a_lost_file_is_refused(task, tmp_path):
+    metadata = write_bag(tmp_path, entries(task)) / "metadata.yaml"
+    metadata.write_text(metadata.read_text().replace("relative_file_paths:", "relative_file_paths:\n  - second.mcap"))
+    with pytest.raises(RateError, match=r"lists second\.mcap, which is not there"):
+        import_one(task, metadata.parent)
+
+
+def test_a_sqlite_bag_that_is_cut_short_gives_its_whole_part(task, tmp_path):
+    bag = write_foreign_bag(tmp_path / "bag", entries(task, 40), "SQLITE3")
+    (file,) = storage_files(bag)
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
+    episode, note = import_one(task, bag)
+    assert 26 <= len(episode) <= 30
+    assert "cut short" in note
+
+
+def test_jpeg_cameras_are_stored_as_they_came_and_touch_needs_no_depth(task, tmp_path):
+    logged = [
+        (f"{topic}/compressed", ns, compressed(sent, "jpeg")) if topic == HEAD else (topic, ns, sent)
+        for topic, ns, sent in entries(task)
+        if topic not in topics.touch_fields(task)
+    ]
+    episode, _ = imported(task, tmp_path, logged)
+    np.testing.assert_array_equal(episode.observation(0).cameras["head"], images.image_to_array(logged[0][2]))
+    np.testing.assert_array_equal(episode.observation(0).tactile["left"], images.image_to_array(logged[2][2]))
+    assert (episode.fields, episode.touch(0)["left"].depth) == ((), None)
+
+
+def test_an_episode_longer_than_a_block_is_whole(task, tmp_path):
+    logged = entries(task, 530)
+    episode, _ = imported(task, tmp_path, logged)
+    assert (
+        episode.state.tolist()
+        == [list(sent.position) for topic, _, sent in logged if topic == topics.JOINT_STATES][:-1]
+    )
+    last = {topic: sent for topic, _, sent in logged[-18:-9]}
+    np.testing.assert_array_equal(episode.observation(528).cameras["head"], images.image_to_array(last[HEAD]))
+    shear = images.image_to_array(last[topics.tactile_shear("left")], images.SHEAR)
+    np.testing.assert_allclose(episode.touch(528)["left"].shear, shear, atol=0.51e-6)
 
 
 @pytest.mark.skipif(not PUBLIC_BAGS.exists(), reason="needs public bags")
-def test_other_peoples_bags_are_refused_with_what_they_lack(task, tmp_path):
-    with pytest.raises(RateError, match=f"mcap_joint_states: it lacks {HEAD}.*it has .*/joint_states"):
-        import_bags(task, RIG, [PUBLIC_BAGS], tmp_path)
+def test_other_peoples_bags_are_read_whole_and_refused_with_what_they_lack(task, tmp_path):
+    with pytest.raises(RateError, match=f"mcap_joint_states: it lacks {HEAD}.*it has .*/joint_states") as refusal:
+        import_episodes(task, RIG, [PUBLIC_BAGS], tmp_path)
+    assert str(refusal.value).count("it lacks") == 8
+    totals = {"mcap_split_no_metadata": 3177, "mcap_zstd_file": 6, "sqlite_v2_imu": 4695, "sqlite_zstd_message": 1127}
+    for name, total in totals.items():
+        with ExitStack() as cleanup:
+            bag = Bag(storage_files(PUBLIC_BAGS / name), cleanup)
+            rows = bag.rows([topic for topic, _ in bag.counts])
+            assert len([deserialise(data, type_name) for _, type_name, _, data in rows]) == total

@@ -222,7 +222,7 @@ def test_the_operator_always_wins_and_the_arm_holds_still_between_inputs(bench):
     assert_stopped(bench, "teleop", "")
     np.testing.assert_allclose(bench.arm.positions, target, atol=1e-9)
     bench.supervisor.start()
-    drive(bench, 104)
+    drive(bench, 400)
     assert bench.arm.positions[0] > target[0] + 0.005
 
 

@@ -1,6 +1,7 @@
 """The `rate` command and its nodes as real processes."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -106,3 +107,20 @@ def alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except OSError:
         return False
+
+
+class InTerminal(Running):
+    """A command whose controlling terminal the test types into. As under `ros2 launch`, it has no standard input."""
+
+    def __init__(self, *command):
+        self.keyboard, self.terminal = os.openpty()
+        adopt = 'exec 3<>"$0"; exec "$@"'  # a session's leader gains the first terminal that it opens
+        super().__init__("bash", "-c", adopt, os.ttyname(self.terminal), *command, stdin=subprocess.DEVNULL)
+
+    def type(self, keys):
+        os.write(self.keyboard, keys.encode())
+
+    def __exit__(self, *_):
+        super().__exit__()
+        os.close(self.keyboard)
+        os.close(self.terminal)

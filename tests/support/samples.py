@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 
 from rate_core import Observation, topics
@@ -10,7 +9,6 @@ from rate_core.observation import Touch
 from rate_core.ros.convert import array_to_image, header, trajectory_to_message
 from rate_core.trajectory import Trajectory
 from rate_data.episode_writer import write_episode
-from rate_data.takes import Take
 from rate_policy.export import save_policy
 from rate_policy.folder import Manifest
 from rate_policy.networks.rate import RateNetwork
@@ -98,14 +96,3 @@ def step_messages(task, stamp_ns, rng):
 
 def command_message(task, stamp_ns, positions):
     return trajectory_to_message(Trajectory.from_plan(stamp_ns, task.period_ns, np.atleast_2d(positions)), task.joints)
-
-
-def write_bag(folder, entries):
-    """A kept take from (topic, log time, message) entries."""
-    types = {
-        topic: f"{type(message).__module__.split('.')[0]}/msg/{type(message).__name__}" for topic, _, message in entries
-    }
-    take = Take(folder, types, latched=[])
-    for topic, logged_ns, message in sorted(entries, key=lambda entry: entry[1]):
-        take.write(topic, logged_ns, serialize_message(message))
-    return take.finish(keep=True)

@@ -9,7 +9,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rate_core import RateError
-from rate_data.episode import find_episodes
+from rate_data.exclusions import find_episodes
 from rate_policy import Controller
 from rate_policy.export import load_network
 from rate_training import loop
@@ -44,7 +44,7 @@ def rows(task, episodes, tmp_path_factory):
     run, copies = tmp_path_factory.mktemp("run"), tmp_path_factory.mktemp("copies")
     figures = {}
     for method in METHODS:
-        result = train(task, episodes, run, method, tiny_settings())
+        result = train(task, [episodes], run, method, tiny_settings())
         shutil.copytree(result.policy, copies / method)
         figures[method] = result.validation
     return run, copies, figures
@@ -83,7 +83,7 @@ def test_adaptation_changes_only_the_adapter(rows, adapted, base):
 
 def test_a_row_is_the_same_trained_alone_and_differs_by_seed(task, episodes, rows, tmp_path):
     expected = (rows[1] / "rate/weights.safetensors").read_bytes()
-    alone = [train(task, episodes, tmp_path / str(seed), "rate", tiny_settings(f"seed={seed}")) for seed in (0, 1)]
+    alone = [train(task, [episodes], tmp_path / str(seed), "rate", tiny_settings(f"seed={seed}")) for seed in (0, 1)]
     assert [(result.policy / "weights.safetensors").read_bytes() == expected for result in alone] == [True, False]
 
 
@@ -120,15 +120,15 @@ cli.main()
     monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", -1)
     for _ in ("risk", "adapter"):
         with pytest.raises(KeyboardInterrupt):
-            train(task, episodes, tmp_path, "rate", tiny_settings())
-    resumed = train(task, episodes, tmp_path, "rate", tiny_settings()).policy
+            train(task, [episodes], tmp_path, "rate", tiny_settings())
+    resumed = train(task, [episodes], tmp_path, "rate", tiny_settings()).policy
     assert ran == [("act", 2), *((stage, step) for stage in ("risk", "adapter") for step in range(3))]
     assert (resumed / "weights.safetensors").read_bytes() == (rows[1] / "rate/weights.safetensors").read_bytes()
 
 
 def test_the_papers_choices_train_and_tune_the_tactile_encoder_but_not_its_norms(task, episodes, tmp_path):
     settings = load_settings("small", TO_THE_LETTER, TINY[:2], 2)
-    network = load_network(train(task, episodes, tmp_path, "rate", settings).policy)
+    network = load_network(train(task, [episodes], tmp_path, "rate", settings).policy)
     static = weights(next(tmp_path.glob("stages/static-*")))
     assert not torch.equal(network.tactile.fc.weight, static["encoder.fc.weight"])
     assert torch.equal(network.tactile.backbone.bn1.running_mean, static["encoder.backbone.bn1.running_mean"])
@@ -151,15 +151,15 @@ def test_a_copy_of_an_episode_is_left_out(task, episodes, tmp_path):
 
 def test_new_data_is_never_served_old_stages(task, tmp_path):
     for seed in (0, 1):
-        train(task, write_episodes(tmp_path / "data", task, seed=seed), tmp_path / "run", "vision", tiny_settings())
+        train(task, [write_episodes(tmp_path / "data", task, seed=seed)], tmp_path / "run", "vision", tiny_settings())
     assert len(list(tmp_path.glob("run/stages/act-*"))) == 2
 
 
 def test_unfit_data_is_refused(task, episodes, tmp_path):
     with pytest.raises(RateError, match="rate_hz"):
-        train(task.model_copy(update={"rate_hz": 30}), episodes, tmp_path, "rate", tiny_settings())
+        train(task.model_copy(update={"rate_hz": 30}), [episodes], tmp_path, "rate", tiny_settings())
     with pytest.raises(RateError, match="two episodes"):
-        train(task, write_episodes(tmp_path / "one", task, count=1), tmp_path, "rate", tiny_settings())
+        train(task, [write_episodes(tmp_path / "one", task, count=1)], tmp_path, "rate", tiny_settings())
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
+from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
 from rate_core import topics
@@ -34,6 +35,7 @@ class _Input:
     callback: Callable[[Any], None]
     depth: int
     raw: bool
+    unless: str | None = None  # a topic whose publishers make this one needless
     subscription: Subscription | None = None
     policies: tuple[ReliabilityPolicy, DurabilityPolicy] | None = None
 
@@ -74,8 +76,9 @@ class RateNode(Node):
         """Run `job` off the executor thread. If it raises, so does the executor, and the process ends."""
         self._jobs.append(ThreadPoolExecutor(1).submit(job))
 
-    def advertise(self, message_type: type, topic: str, *, latched: bool = False) -> Publisher:
+    def advertise(self, message_type: type, topic: str) -> Publisher:
         """A reliable publisher, which suits every subscriber."""
+        latched = topic in topics.LATCHED
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
         qos = QoSProfile(depth=1 if latched else _QUEUE_DEPTH, durability=durability)
         return self.create_publisher(message_type, self.rig.topic(topic), qos)
@@ -95,6 +98,13 @@ class RateNode(Node):
         """
         self._inputs.append(_Input(message_type, self.rig.topic(topic), callback, depth, raw))
         self._match_publishers(self._inputs[-1])
+
+    def listen_compressed(
+        self, topic: str, callback: Callable[[Any], None], *, depth: int = _QUEUE_DEPTH, raw: bool = False
+    ) -> None:
+        """Subscribe to an image topic's compressed form, whenever only that is published, as by a bag."""
+        name = self.rig.topic(topic)
+        self._inputs.append(_Input(CompressedImage, name + topics.COMPRESSED, callback, depth, raw, unless=name))
 
     def serve(self, service: str, handler: Callable[[], str]) -> None:
         """A `Trigger` service. `handler` returns its answer, or raises `ValueError` with the reason for refusing."""
@@ -139,20 +149,23 @@ class RateNode(Node):
     def _match_publishers(self, wanted: _Input) -> None:
         offers = [info.qos_profile for info in self.get_publishers_info_by_topic(wanted.topic)]
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        # Only the mode is state. An old command or frame from someone's latched publisher must not be replayed to us.
-        latched = wanted.topic == self.rig.topic(topics.MODE) and all(
+        # An old command or frame from someone's latched publisher must not be replayed to us.
+        latched = wanted.topic in map(self.rig.topic, topics.LATCHED) and all(
             offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers
         )
-        policies = (
+        policies: tuple[ReliabilityPolicy, DurabilityPolicy] | None = (
             ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
+        if wanted.unless is not None and (not offers or self.count_publishers(wanted.unless)):
+            policies = None
         if policies == wanted.policies:
             return
         if wanted.subscription is not None:
             self.destroy_subscription(wanted.subscription)
-        qos = QoSProfile(depth=wanted.depth, reliability=policies[0], durability=policies[1])
-        wanted.policies = policies
-        wanted.subscription = self.create_subscription(
-            wanted.message_type, wanted.topic, wanted.callback, qos, raw=wanted.raw
-        )
+        wanted.policies, wanted.subscription = policies, None
+        if policies is not None:
+            qos = QoSProfile(depth=wanted.depth, reliability=policies[0], durability=policies[1])
+            wanted.subscription = self.create_subscription(
+                wanted.message_type, wanted.topic, wanted.callback, qos, raw=wanted.raw
+            )

@@ -11,27 +11,24 @@ from rate_data.alerts import Formulation
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
 from rate_training.settings import Settings
-from rate_training.stages.base import Stage
-from rate_training.stages.imitation import ImitationObjective
+from rate_training.stages.imitation import ImitationStage
 from rate_training.stages.static import cache_tactile_features
 
 IMAGENET_MODEL = "timm/resnet18.tv_in1k"
 
 
-class ActStage(Stage):
+class ActStage(ImitationStage):
     """Imitates the demonstrations, with Eq. 6's weights if there is an `alert` formulation."""
 
     def __init__(self, data: Dataset, settings: Settings, network: RateNetwork, alert: Formulation | None) -> None:
-        super().__init__(data, settings.act)
+        super().__init__(data, settings.act, settings, network, alert)
         self._settings = settings.act
-        self._chunk = settings.network.transformer.chunk
-        self._objective = ImitationObjective(data, settings, network, alert)
         self.act, self.normaliser, self.tactile = network.act, network.normaliser, network.tactile
 
     def prepare(self) -> None:
         data = self.data
-        chunks = data.get("action", data.shifted(data.training, range(self._chunk))[0])
-        self.normaliser.fit(data.get("state", data.training), chunks)
+        chunks = data.get("action", data.chunks(self._taught, self._chunk)[0])
+        self.normaliser.fit(data.get("state", self._taught), chunks)
         if self._settings.imagenet:
             self.act.vision.load_state_dict(_imagenet_weights())
         if self.tactile is not None and not self._settings.tune_tactile:
@@ -49,7 +46,7 @@ class ActStage(Stage):
         cameras = self.data.get("cameras", steps)
         if self.training:
             cameras = random_shift(cameras, round(self._settings.image_shift * cameras.shape[2]))
-        return self._objective(
+        return self.objective(
             steps,
             self.act.camera_tokens(cameras),
             self._tactile_tokens(steps),

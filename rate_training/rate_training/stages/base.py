@@ -13,6 +13,8 @@ from rate_training.settings import Schedule
 class Stage(nn.Module, ABC):
     """The modules that one stage trains, and its loss. Its `state_dict` is the stage's whole result."""
 
+    refines = False  # whether it starts from a working policy, whose figures are then reported too
+
     def __init__(self, data: Dataset, schedule: Schedule) -> None:
         super().__init__()
         self.data = data
@@ -24,6 +26,10 @@ class Stage(nn.Module, ABC):
     def usable(self, steps: np.ndarray) -> np.ndarray:
         """Those of `steps` that have a target."""
         return steps
+
+    def validation_sets(self) -> dict[str, np.ndarray]:
+        """The held-out steps, and any part of them that is reported apart, by the prefix of their figures."""
+        return {"": self.usable(self.data.validation)}
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """The steps of one training batch."""

@@ -7,18 +7,43 @@ from rate_data.alerts import Formulation
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
 from rate_training.losses import alert_weights, imitation_loss, kl_divergence
-from rate_training.settings import Settings
+from rate_training.settings import Schedule, Settings
+from rate_training.stages.base import Stage
 
 
-class ImitationObjective:
-    """The policy objective for a batch of steps, given its tokens."""
+class ImitationStage(Stage):
+    """Learns from the taught steps alone, so never from a policy's steps in an episode that the operator corrected."""
 
-    def __init__(self, data: Dataset, settings: Settings, network: RateNetwork, alert: Formulation | None) -> None:
-        self._data, self._settings, self._network = data, settings.imitation, network
+    def __init__(
+        self, data: Dataset, schedule: Schedule, settings: Settings, network: RateNetwork, alert: Formulation | None
+    ) -> None:
+        super().__init__(data, schedule)
+        self.settings = settings
+        self._network = (network,)  # in a tuple, so that it is not among this stage's modules
         self._chunk = settings.network.transformer.chunk
         self._alerts = data.alerts(alert)
+        self._taught = self.usable(data.training)
+        self._corrections = data.training[data.corrections[data.training]]
 
-    def __call__(
+    @property
+    def network(self) -> RateNetwork:
+        return self._network[0]
+
+    def usable(self, steps: np.ndarray) -> np.ndarray:
+        return steps[self.data.taught[steps]]
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        steps = rng.choice(self._taught, self.schedule.batch)
+        if len(self._corrections):  # they are few, and would otherwise be lost among the demonstrations
+            count = round(self.settings.imitation.correction_share * len(steps))
+            steps[:count] = rng.choice(self._corrections, count)
+        return steps
+
+    def validation_sets(self) -> dict[str, np.ndarray]:
+        corrections = self.data.validation[self.data.corrections[self.data.validation]]
+        return super().validation_sets() | ({"corrections_": corrections} if len(corrections) else {})
+
+    def objective(
         self,
         steps: np.ndarray,
         camera_tokens: torch.Tensor,
@@ -28,8 +53,8 @@ class ImitationObjective:
         state_noise: float = 0.0,
     ) -> dict[str, torch.Tensor]:
         """With `sample_latent` the CVAE sees the demonstrated chunk; without, the latent is zero as in deployment."""
-        data, settings, act, normaliser = self._data, self._settings, self._network.act, self._network.normaliser
-        chunk_steps, valid = data.shifted(steps, range(self._chunk))
+        data, settings, act, normaliser = self.data, self.settings.imitation, self.network.act, self.network.normaliser
+        chunk_steps, valid = data.chunks(steps, self._chunk)
         positions = data.get("state", steps)
         target = normaliser.target(data.get("action", chunk_steps), positions)
         state = normaliser.state(positions) + state_noise * torch.randn_like(positions)

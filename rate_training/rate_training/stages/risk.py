@@ -29,8 +29,10 @@ class RiskStage(Stage):
         features, pads = self._history.features, len(data.task.tactile)
         self.risk, self.alert_head = risk, head
         self.rgb_head = ImageDecoder(features, 3 * pads, settings.decoder)
-        self.depth_head = ImageDecoder(features, pads, settings.decoder)
-        self.pose_head = mlp(features, 5 * pads)
+        if "depth" in data.targets:
+            self.depth_head = ImageDecoder(features, pads, settings.decoder)
+        if "pose" in data.targets:
+            self.pose_head = mlp(features, data.width("pose"))
         self._alerts = data.alerts(alert)
 
     def prepare(self) -> None:
@@ -40,8 +42,9 @@ class RiskStage(Stage):
                 f"The episodes are too short to predict {self._settings.ahead} steps ahead.", "Record longer ones."
             )
         changes = self._changes(np.random.default_rng(0).choice(self._starts, _STATISTICS_STEPS))
-        self._scales = {name: ChangeScale.fit(changes[name], _FLOORS[name]) for name in ("rgb", "depth")}
-        self._pose_scale = changes["pose"].abs().quantile(0.99, dim=0).clamp(min=_FLOORS["pose"])
+        if (pose := changes.pop("pose", None)) is not None:
+            self._pose_scale = pose.abs().quantile(0.99, dim=0).clamp(min=_FLOORS["pose"])
+        self._scales = {name: ChangeScale.fit(change, _FLOORS[name]) for name, change in changes.items()}
 
     def usable(self, steps: np.ndarray) -> np.ndarray:
         return steps[steps + self._settings.ahead <= self.data.last[steps]]
@@ -61,10 +64,11 @@ class RiskStage(Stage):
         risk = self.risk(torch.nn.functional.embedding(self.data.tensor(places.reshape(windows.shape)), contacts))
 
         changes, terms = self._changes(steps), {}
-        for name, head in (("rgb", self.rgb_head), ("depth", self.depth_head)):
-            predicted = head(risk).reshape(changes[name].shape)
-            terms[name] = change_loss(predicted, changes[name], self._scales[name], self._settings.change_share)
-        terms["pose"] = mse_loss(self.pose_head(risk), (changes["pose"] / self._pose_scale).clamp(-1, 1))
+        for name, scale in self._scales.items():
+            predicted = self.get_submodule(f"{name}_head")(risk).reshape(changes[name].shape)
+            terms[name] = change_loss(predicted, changes[name], scale, self._settings.change_share)
+        if "pose" in changes:
+            terms["pose"] = mse_loss(self.pose_head(risk), (changes["pose"] / self._pose_scale).clamp(-1, 1))
         if self.alert_head is not None:
             terms["alert"] = mse_loss(self.alert_head(risk), self._alerts[steps + self._settings.ahead])
         return {"loss": risk_objective(terms, self._settings), **terms}
@@ -74,9 +78,10 @@ class RiskStage(Stage):
         return {name: later[name] - now[name] for name in now}
 
     def _targets(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
-        """`rgb` and `depth` as (B, pads, channels, size, size), and `pose` as (B, pads * 5)."""
-        return {
-            "rgb": rgb_target(self.data.get("tactile", steps), self._size).unflatten(0, (len(steps), -1)),
-            "depth": self.data.get("depth", steps).float()[:, :, None],
-            "pose": self.data.get("pose", steps).flatten(1),
-        }
+        """`rgb` and `depth` as (B, pads, channels, size, size), and `pose` as (B, numbers); those that there are."""
+        targets = {"rgb": rgb_target(self.data.get("tactile", steps), self._size).unflatten(0, (len(steps), -1))}
+        if "depth" in self.data.targets:
+            targets["depth"] = self.data.get("depth", steps).float()[:, :, None]
+        if "pose" in self.data.targets:
+            targets["pose"] = self.data.get("pose", steps).flatten(1)
+        return targets

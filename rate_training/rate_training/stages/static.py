@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch.nn.functional import mse_loss
 
-from rate_core.touch import CELLS
 from rate_policy.networks.resnet import TactileEncoder
 from rate_policy.networks.risk import mlp
 from rate_training.dataset import Dataset
@@ -18,35 +17,37 @@ _STATISTICS_STEPS = 4096
 
 
 class StaticStage(Stage):
-    """Reconstructs the image and the depth, and regresses the markers' shear and the contact pose."""
+    """Reconstructs the image and the depth, and regresses the markers' shear and the contact pose, if known."""
 
     def __init__(self, data: Dataset, settings: Settings, encoder: TactileEncoder) -> None:
         super().__init__(data, settings.static)
         features, self._size = settings.network.tactile.features, settings.decoder.size
         self.encoder = encoder
         self.rgb_head = ImageDecoder(features, 3, settings.decoder)
-        self.depth_head = ImageDecoder(features, 1, settings.decoder)
-        self.shear_head = mlp(features, 2 * CELLS[0] * CELLS[1])
-        self.pose_head = mlp(features, 5)
+        if "depth" in data.targets:
+            self.depth_head = ImageDecoder(features, 1, settings.decoder)
+        self._vector_targets = [name for name in ("shear", "pose") if name in data.targets]
+        for name in self._vector_targets:
+            self.add_module(f"{name}_head", mlp(features, data.width(name) // len(data.task.tactile)))
 
     def prepare(self) -> None:
         # Contact moves the markers by a fraction of a pixel. Standardising makes that worth the encoder's attention.
         steps = self.data.training[:: 1 + len(self.data.training) // _STATISTICS_STEPS]
         self._statistics = {}
-        for name in ("shear", "pose"):
+        for name in self._vector_targets:
             deviation, mean = torch.std_mean(self._vectors(name, steps), dim=0, correction=0)
             self._statistics[name] = mean, deviation.clamp(min=_SCALE_FLOOR)
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
         tactile = self.data.get("tactile", steps)
         features = self.encoder(tactile).flatten(0, 1)
-        terms = {
-            "rgb": mse_loss(self.rgb_head(features).sigmoid(), rgb_target(tactile, self._size)),
-            "depth": mse_loss(self.depth_head(features)[:, 0], self.data.get("depth", steps).flatten(0, 1).float()),
-        }
-        for name, head in (("shear", self.shear_head), ("pose", self.pose_head)):
-            mean, scale = self._statistics[name]
-            terms[name] = mse_loss(head(features), (self._vectors(name, steps) - mean) / scale)
+        terms = {"rgb": mse_loss(self.rgb_head(features).sigmoid(), rgb_target(tactile, self._size))}
+        if "depth" in self.data.targets:
+            depth = self.data.get("depth", steps).flatten(0, 1).float()
+            terms["depth"] = mse_loss(self.depth_head(features)[:, 0], depth)
+        for name, (mean, scale) in self._statistics.items():
+            predicted = self.get_submodule(f"{name}_head")(features)
+            terms[name] = mse_loss(predicted, (self._vectors(name, steps) - mean) / scale)
         return {"loss": torch.stack([_WEIGHTS[name] * term for name, term in terms.items()]).sum(), **terms}
 
     def _vectors(self, name: str, steps: np.ndarray) -> torch.Tensor:

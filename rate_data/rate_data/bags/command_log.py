@@ -1,6 +1,7 @@
 """Which recorded command the arm was following at each step."""
 
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,18 +10,26 @@ from rate_core.modes import Mode
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.trajectory import Trajectory
 
-_FOLLOWED = {Mode.POLICY.value: topics.COMMAND, Mode.TELEOP.value: topics.TELEOP_COMMAND}
+_FOLLOWED = {Mode.TELEOP.value: topics.TELEOP_COMMAND, Mode.POLICY.value: topics.COMMAND}  # the operator's wins
 COMMAND_TOPICS = tuple(_FOLLOWED.values())
 
 
+class Order(NamedTuple):
+    """Where a command puts the joints at the next step."""
+
+    positions: np.ndarray
+    operator: bool
+    lapsed: bool  # only the operator's last one outlives its time, since the arm holds still between inputs
+
+
 class CommandLog:
-    """Fill it as a bag is read, and ask it about steps in increasing order. With no mode, the policy's topic counts."""
+    """Fill it as a bag is read, and ask it about steps in increasing order."""
 
     def __init__(self, period_ns: int) -> None:
         self._period_ns = period_ns
         self._commands: dict[str, deque[Trajectory]] = {topic: deque() for topic in COMMAND_TOPICS}
         self._changes: deque[tuple[int, str]] = deque()
-        self._mode = Mode.POLICY.value
+        self._mode: str | None = None
 
     def add_command(self, topic: str, trajectory: Trajectory) -> None:
         """One that is older than the last is dropped, as the arm drops it."""
@@ -33,14 +42,17 @@ class CommandLog:
         # A start can be logged just after the frames of the step that follows it.
         self._changes.append((newest_ns - self._period_ns if mode == Mode.POLICY.value else newest_ns + 1, mode))
 
-    def action(self, step_ns: int) -> np.ndarray | None:
-        """Where the command in effect puts the joints at the next step, or `None` if there is none."""
+    def order(self, step_ns: int) -> Order | None:
+        """The command in effect, if there is one. Until a mode is known, any fresh one is."""
         while self._changes and self._changes[0][0] <= step_ns:
             self._mode = self._changes.popleft()[1]
         for commands in self._commands.values():
             while len(commands) > 1 and commands[1].stamp_ns <= step_ns:
                 commands.popleft()
-        followed = self._commands.get(_FOLLOWED.get(self._mode, ""))
-        if followed and 0 <= step_ns - followed[0].stamp_ns < MAX_AGE_NS:
-            return followed[0].at(step_ns + self._period_ns)
+        for mode, topic in _FOLLOWED.items():
+            commands, operator = self._commands[topic], topic == topics.TELEOP_COMMAND
+            if self._mode in (mode, None) and commands and commands[0].stamp_ns <= step_ns:
+                lapsed = step_ns - commands[0].stamp_ns >= MAX_AGE_NS
+                if not lapsed or (operator and self._mode is not None):
+                    return Order(commands[0].at(step_ns + self._period_ns), operator, lapsed)
         return None

@@ -1,0 +1,4 @@
+from rate_bringup.cli import main
+
+if __name__ == "__main__":
+    main()

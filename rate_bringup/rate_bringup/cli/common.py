@@ -1,0 +1,50 @@
+"""The arguments and the output that commands share."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rate_core.task import Task
+    from rate_data.trial_log import Trial
+
+UNSEEN_SEED = 1_000_000  # far above the seeds that `rate collect` starts from
+
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A shipped task's name, or a task file.")]
+Dataset = Annotated[Path, typer.Argument(metavar="DIR", help="A folder of episode files.")]
+Out = Annotated[Path, typer.Option(help="The folder to write into.", file_okay=False)]
+Episodes = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many episodes.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The first episode's seed; the rest count up from it.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def named_task(name: str, *, simulated: bool = False) -> "Task":
+    from rate_bringup.catalogue import find_task
+    from rate_core.task import load_task
+    from rate_sim.requirements import check_simulable
+
+    task = load_task(find_task(name))
+    if simulated:
+        check_simulable(task)
+    return task
+
+
+def show_results(trials: Sequence["Trial"], report: Path, as_json: bool) -> None:
+    from rate_eval.scores import score
+
+    rows = score(trials)
+    lines = [
+        f"{row.task}, {row.policy}: SR {row.sr:.0f}% ({row.successes}/{row.trials}), "
+        f"CSSR {row.cssr:.0f}% ({row.safe}/{row.successes})"
+        for row in rows
+    ]
+    result = {"results": [dataclasses.asdict(row) for row in rows], "report": report}
+    show(result, "\n".join([*lines, f"Open {report}."]), as_json)
+
+
+def show(result: dict[str, Any], summary: str, as_json: bool) -> None:
+    print(json.dumps(result, default=str) if as_json else summary)

@@ -1,0 +1,14 @@
+# UniVTAC, on a Franka Panda with two GelSight Minis. Tell a rough cylinder from a smooth one by touch, and carry it to its pad.
+version: 1
+name: grasp_classify
+rate_hz: 60
+max_seconds: 5  # the benchmark's 300 steps
+
+joints: [panda_joint1, panda_joint2, panda_joint3, panda_joint4, panda_joint5, panda_joint6, panda_joint7, finger]
+gripper_joints: [finger]
+rendering: {pad_mm: [26.6, 20.9]}
+dataset: {held: [rough_prism, plain_prism]}
+
+contact:
+  depth_limit_mm: 1.5  # not taken from the dataset; `rate inspect` gives the limit that is
+  regrasp: 0.0002

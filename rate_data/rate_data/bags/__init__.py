@@ -1,0 +1,1 @@
+"""Writing and reading rosbag2 bags, with no need of ROS."""

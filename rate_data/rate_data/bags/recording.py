@@ -1,0 +1,109 @@
+"""One take, written by a thread of its own so that receiving never waits for compression or the disk."""
+
+import queue
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from rate_core import images, topics
+from rate_core.rig import Rig
+from rate_core.task import Task
+from rate_data.bags.codec import COMPRESSED_IMAGE, IMAGE, deserialise, read_stamp, serialise
+from rate_data.bags.journal import FLUSH_S
+from rate_data.bags.takes import Take
+from rate_data.bags.verdict import Verdict
+from rate_data.episode_writer import to_micrometres
+
+_BACKLOG_BYTES = 1 << 30  # eight seconds of a full rig; past it frames are dropped, and the verdict counts them
+
+
+class Received(NamedTuple):
+    """A message, with its topic's default name."""
+
+    topic: str
+    type_name: str
+    logged_ns: int
+    serialised: bytes
+
+
+class Recording:
+    """Unless it is `lossless`, camera frames become JPEG, and depth and shear whole micrometres."""
+
+    def __init__(self, folder: Path, task: Task, rig: Rig, *, lossless: bool) -> None:
+        self.take, self.verdict = Take(folder), Verdict(task, rig)
+        self._rig, self._lossless = rig, lossless
+        self._encodings = {
+            **dict.fromkeys(map(topics.camera_image, task.cameras), images.COLOUR),
+            **dict.fromkeys(map(topics.tactile_depth, task.tactile), images.DEPTH),
+            **dict.fromkeys(map(topics.tactile_shear, task.tactile), images.SHEAR),
+        }
+        self._queue: queue.SimpleQueue[Received | None] = queue.SimpleQueue()
+        self._queued_bytes = self._written_bytes = 0  # each is changed by one thread alone
+        self._writer = ThreadPoolExecutor(1).submit(self._write_all)
+
+    @property
+    def failed(self) -> bool:
+        """Whether writing has stopped by itself. `close` then raises the cause."""
+        return self._writer.done()
+
+    def add(self, message: Received) -> None:
+        """Queue a message."""
+        if self._queued_bytes - self._written_bytes < _BACKLOG_BYTES:
+            self._queued_bytes += len(message.serialised)
+            self._queue.put(message)
+
+    def close(self) -> None:
+        """Write what is queued and complete the bag. After an `OSError`, what reached the disk can be imported."""
+        self._queue.put(None)
+        self._writer.result()
+
+    def _write_all(self) -> None:
+        try:
+            while True:
+                try:
+                    message = self._queue.get(timeout=FLUSH_S)
+                except queue.Empty:
+                    self.take.journal.flush()
+                    continue
+                if message is None:
+                    return
+                self._write(message)
+                self._written_bytes += len(message.serialised)
+        finally:
+            self.take.close()
+
+    def _write(self, message: Received) -> None:
+        topic, type_name, logged_ns, serialised = message
+        suffix = topics.COMPRESSED if type_name == COMPRESSED_IMAGE else ""
+        with suppress(ValueError):  # a frame that makes no sense is stored as it came, and counts as dropped
+            if type_name == IMAGE and (encodings := self._encodings.get(topic)):
+                image = deserialise(serialised, IMAGE)
+                pixels = images.image_to_array(image, encodings)
+                if encodings is images.DEPTH:
+                    self.verdict.feel(pixels)
+                if not self._lossless:
+                    suffix, type_name, serialised = self._compact(image.header, pixels)
+            if topic in self.verdict.watched:
+                self.verdict.add(topic, read_stamp(serialised), logged_ns)
+        name = self._rig.topic(topic) + suffix
+        self.take.journal.write(name, type_name, logged_ns, serialised, latched=topic in topics.LATCHED)
+
+    def _compact(self, header: Any, pixels: np.ndarray) -> tuple[str, str, bytes]:
+        if pixels.dtype == np.uint8:
+            quality = [cv2.IMWRITE_JPEG_QUALITY, self._rig.recording.jpeg_quality]
+            _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), quality)
+            fields = {"format": "rgb8; jpeg compressed bgr8", "data": jpeg.ravel()}
+            return topics.COMPRESSED, COMPRESSED_IMAGE, serialise(COMPRESSED_IMAGE, header=header, **fields)
+        counts = to_micrometres(pixels)
+        height, width, channels = np.atleast_3d(counts).shape
+        layout = {"height": height, "width": width, "step": counts.nbytes // height, "is_bigendian": 0}
+        data = counts.view(np.uint8).ravel()
+        return (
+            topics.MICROMETRES,
+            IMAGE,
+            serialise(IMAGE, header=header, encoding=f"16SC{channels}", data=data, **layout),
+        )

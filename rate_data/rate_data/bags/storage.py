@@ -1,0 +1,178 @@
+"""The messages in a bag's files: MCAP or sqlite3, split, compressed or cut short. No file is ever changed."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import zstandard
+from mcap import records
+from mcap.reader import SeekingReader
+from mcap.stream_reader import StreamReader
+from mcap.writer import MCAP0_MAGIC
+
+SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no serialised message begins like this
+_LONGEST_RECORD = 1 << 30
+Row = tuple[str, str, int, bytes]  # topic, type, the time at which it was logged, and the message
+
+
+@dataclass
+class _Survey:
+    counts: Counter[tuple[str, str]]  # by topic and type
+    first_ns: int = 0
+    last_ns: int = 0
+
+
+class _Mcap:
+    def __init__(self, path: Path, cleanup: ExitStack) -> None:
+        self._file = file = cleanup.enter_context(path.open("rb"))
+        if not MCAP0_MAGIC.startswith(file.read(len(MCAP0_MAGIC))):
+            raise ValueError("it is not an MCAP file")
+        file.seek(max(path.stat().st_size - len(MCAP0_MAGIC), len(MCAP0_MAGIC)))
+        self.cut_short = file.read() != MCAP0_MAGIC
+        self._indexed: SeekingReader | None = None
+        if not self.cut_short:
+            file.seek(0)
+            reader = SeekingReader(file, validate_crcs=True, record_size_limit=_LONGEST_RECORD)
+            summary = reader.get_summary()
+            if summary and summary.chunk_indexes and (statistics := summary.statistics):
+                self._indexed = reader
+                self.survey = _Survey(Counter(), statistics.message_start_time, statistics.message_end_time)
+                for number, count in statistics.channel_message_counts.items():
+                    channel = summary.channels[number]
+                    schema = summary.schemas.get(channel.schema_id)
+                    self.survey.counts[channel.topic, schema.name if schema else ""] += count
+                return
+        self.survey = _survey(self._stream())
+
+    def rows(self, topics: Collection[str]) -> Iterator[Row]:
+        if self._indexed is None:
+            return (row for row in self._stream() if row[0] in topics)
+        return (
+            (channel.topic, schema.name if schema else "", message.log_time, message.data)
+            for schema, channel, message in self._indexed.iter_messages(topics)
+        )
+
+    def _stream(self) -> Iterator[Row]:
+        self._file.seek(0)
+        types: dict[int, str] = {0: ""}
+        channels: dict[int, tuple[str, str]] = {}
+        with suppress(Exception if self.cut_short else ()):  # type: ignore[arg-type]
+            for record in StreamReader(self._file, validate_crcs=True, record_size_limit=_LONGEST_RECORD).records:
+                if isinstance(record, records.Message):
+                    yield (*channels[record.channel_id], record.log_time, record.data)
+                elif isinstance(record, records.Schema):
+                    types[record.id] = record.name
+                elif isinstance(record, records.Channel):
+                    channels[record.id] = record.topic, types[record.schema_id]
+
+
+class _Sqlite:
+    def __init__(self, path: Path, cleanup: ExitStack) -> None:
+        logs = [log for end in ("-wal", "-journal") if (log := Path(f"{path}{end}")).exists() and log.stat().st_size]
+        if logs:  # SQLite would write to the database to replay these
+            scratch = cleanup.enter_context(tempfile.TemporaryDirectory())
+            path, *_ = (Path(shutil.copyfile(file, Path(scratch, file.name))) for file in (path, *logs))
+        uri = path.absolute().as_uri() + ("" if logs else "?immutable=1")
+        self._database = cleanup.enter_context(closing(sqlite3.connect(uri, uri=True)))
+        self._database.execute("PRAGMA writable_schema = ON")  # this opens a file that is shorter than it says
+        listed = self._database.execute("SELECT id, name, type FROM topics")
+        self._topics: dict[int, tuple[str, str]] = {number: (name, type_name) for number, name, type_name in listed}
+        self.cut_short = False
+        self.survey = _survey(self._heads())
+
+    def _heads(self) -> Iterator[Row]:
+        try:
+            for topic, logged_ns in self._database.execute("SELECT topic_id, timestamp FROM messages"):
+                yield (*self._topics[topic], logged_ns, b"")
+        except sqlite3.DatabaseError:
+            self.cut_short = True
+
+    def rows(self, topics: Collection[str]) -> Iterator[Row]:
+        numbers = ",".join(str(int(number)) for number, (name, _) in self._topics.items() if name in topics)
+        order = "id" if self.cut_short else "timestamp"
+        query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({numbers}) ORDER BY {order}"
+        with suppress(sqlite3.DatabaseError if self.cut_short else ()):  # type: ignore[arg-type]
+            for topic, logged_ns, data in self._database.execute(query):
+                yield *self._topics[topic], logged_ns, data
+
+
+def _survey(rows: Iterator[Row]) -> _Survey:
+    survey = _Survey(Counter())
+    for topic, type_name, logged_ns, _ in rows:
+        survey.first_ns = min(survey.first_ns, logged_ns) if survey.counts else logged_ns
+        survey.last_ns = max(survey.last_ns, logged_ns)
+        survey.counts[topic, type_name] += 1
+    return survey
+
+
+class Bag:
+    """Files that make one recording. Whatever makes them unreadable raises `ValueError`.
+
+    Attributes:
+        counts: The number of messages, by topic and type.
+        cut_short: The names of the files that lack their end. Their whole messages are read.
+        first_ns: When the first message was logged.
+        last_ns: When the last was.
+    """
+
+    def __init__(self, files: Sequence[Path], cleanup: ExitStack) -> None:
+        with _reading():
+            opened = {path.name: _open(path, cleanup) for path in files}
+        self.cut_short = [name for name, file in opened.items() if file.cut_short]
+        filled = [file for file in opened.values() if file.survey.counts]
+        self._files = sorted(filled, key=lambda file: file.survey.first_ns)  # names do not sort: _10 precedes _2
+        self.counts = sum((file.survey.counts for file in filled), Counter[tuple[str, str]]())
+        self.first_ns = min((file.survey.first_ns for file in filled), default=0)
+        self.last_ns = max((file.survey.last_ns for file in filled), default=0)
+
+    def rows(self, topics: Collection[str]) -> Iterator[Row]:
+        """The messages on `topics`, in the order logged."""
+        for file in self._files:
+            unread = sum(count for (topic, _), count in file.survey.counts.items() if topic in topics)
+            with _reading():
+                for topic, type_name, logged_ns, data in file.rows(topics):
+                    unread -= 1
+                    if data[:4] == _ZSTD_MAGIC:
+                        data = zstandard.ZstdDecompressor().decompressobj().decompress(data)
+                    yield topic, type_name, logged_ns, data
+            if unread > 0 and not file.cut_short:
+                raise ValueError(f"it is damaged: {unread} of the messages that it lists are not there")
+
+
+@contextmanager
+def open_bag(files: Sequence[Path]) -> Iterator[Bag]:
+    """The bag that `files` make."""
+    with ExitStack() as cleanup:
+        yield Bag(files, cleanup)
+
+
+def storage_files(folder: Path) -> list[Path]:
+    """The files in `folder` that hold messages. Where compression was interrupted, the plain file counts."""
+    files = {path for path in folder.iterdir() if path.name.endswith(SUFFIXES) and not path.name.startswith(".")}
+    return sorted(path for path in files if path.is_file() and path.with_suffix("") not in files)
+
+
+def _open(path: Path, cleanup: ExitStack) -> _Mcap | _Sqlite:
+    if path.suffix == ".zstd":
+        plain = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), path.stem)
+        with path.open("rb") as packed, plain.open("wb") as unpacked:
+            zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
+        path = plain
+    return (_Mcap if path.suffix == ".mcap" else _Sqlite)(path, cleanup)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    """Damage surfaces as whatever the decompressor or parser happens to raise. Make that a `ValueError`."""
+    try:
+        yield
+    except OSError as error:
+        raise ValueError(f"it cannot be read: {error}") from None
+    except Exception as error:
+        raise ValueError(f"it is damaged: {error or type(error).__name__}") from None

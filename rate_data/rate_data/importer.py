@@ -1,0 +1,96 @@
+"""Other formats to episode files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from rate_core import RateError
+from rate_core.parallel import parallel_map
+from rate_core.progress import track
+from rate_core.rig import Rig
+from rate_core.task import Task
+from rate_data.episode import load_episode
+from rate_data.episode_writer import write_episode
+from rate_data.sources.search import find_sources
+from rate_data.sources.source import Source
+from rate_data.streams import Health
+
+_SHOWN_FAILURES = 20
+_NAME_LENGTH = 50  # characters; even at four bytes each, a file's name then fits
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What became of one source."""
+
+    source: str
+    status: Literal["imported", "skipped", "failed"]
+    episode: Path | None = None
+    note: str = ""
+    streams: dict[str, Health] = field(default_factory=dict)
+
+
+def import_episodes(task: Task, rig: Rig, given: Sequence[Path], out: Path) -> list[Imported]:
+    """Import all that is in `given`. One bad episode does not stop the rest, but it is an error if none is good."""
+    sources = find_sources(task, given, out)
+    known = {path.stem.rpartition("-")[2]: path for path in out.glob("*.hdf5")}  # a renamed source is not new
+    results: dict[str, Imported] = {}
+    jobs: dict[Path, Source] = {}
+    twins: dict[str, Source] = {}
+    for source in sources:
+        try:
+            identity = source.identify()
+            if identity not in known:
+                known[identity] = out / f"{source.name.lstrip('.')[-_NAME_LENGTH:]}-{identity}.hdf5"
+                jobs[known[identity]] = source
+            elif known[identity] in jobs:
+                twins[source.label] = jobs[known[identity]]
+            else:
+                results[source.label] = _skip(task, source, known[identity])
+        except Exception as error:
+            results[source.label] = _failure(source, error)
+    done = parallel_map(partial(_convert, task, rig), list(jobs.items()))
+    results |= {result.source: result for result in track(done, "Importing", len(jobs))}
+    for label, twin in twins.items():
+        first = results[twin.label]
+        results[label] = Imported(
+            label, "skipped" if first.episode else "failed", first.episode, f"a copy of {twin.label}"
+        )
+    ordered = [results[source.label] for source in sources]
+    if all(result.status == "failed" for result in ordered):
+        lines = [f"\n  {result.source}: {result.note}" for result in ordered[:_SHOWN_FAILURES]]
+        more = f"\n  and {len(ordered) - len(lines)} more" if len(ordered) > len(lines) else ""
+        raise RateError(
+            f"Nothing could be imported:{''.join(lines)}{more}",
+            "Give bags, HDF5 episodes or a LeRobot dataset. If a bag's topics have other names, give --rig FILE.",
+        )
+    return ordered
+
+
+def _skip(task: Task, source: Source, path: Path) -> Imported:
+    with load_episode(path) as existing:
+        differences = task.differences(existing.task)
+    if task.dataset != existing.task.dataset:
+        differences.append("other `dataset` keys")
+    if differences:
+        raise ValueError(f"{path} came from it under another task file, with {'; '.join(differences)}")
+    return Imported(source.label, "skipped", path, "already imported")
+
+
+def _convert(task: Task, rig: Rig, job: tuple[Path, Source]) -> Imported:
+    path, source = job
+    try:
+        with write_episode(path, task, simulated=False, source=source.name) as writer:
+            source.convert(task, rig, writer)
+    except Exception as error:
+        return _failure(source, error)
+    return Imported(source.label, "imported", path, "; ".join(writer.notes), writer.streams)
+
+
+def _failure(source: Source, error: Exception) -> Imported:
+    """Other people's files fail in whatever way their libraries do, and none of those may stop the rest."""
+    expected = isinstance(error, ValueError | OSError | RateError)
+    note = str(error) if expected else f"it is not laid out as its format says ({type(error).__name__}: {error})"
+    return Imported(source.label, "failed", note=note)

@@ -1,0 +1,1 @@
+"""The formats that `rate import` reads."""

@@ -1,0 +1,73 @@
+"""Finding the episodes in whatever the user names."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rate_core import RateError
+from rate_core.progress import say
+from rate_core.task import Task
+from rate_data.bags import storage
+from rate_data.bags.metadata import METADATA
+from rate_data.bags.takes import DISCARDED, UNFINISHED
+from rate_data.sources import hdf5, univtac
+from rate_data.sources.bag import BagSource, find_bags
+from rate_data.sources.source import Source, Unusable
+
+MAX_DEPTH = 6  # of folders below a source
+
+
+def find_sources(task: Task, given: Sequence[Path], out: Path) -> list[Source]:
+    """Every episode at or below the `given` paths, once each, and an `Unusable` for each path that has none."""
+    sources: dict[str, Source] = {}
+    for path in (path.resolve() for path in given):
+        found = list(_search(task, path, {out.resolve()} - {path}, MAX_DEPTH))
+        nothing = "it holds no bag, HDF5 episode or LeRobot dataset" if path.exists() else "it does not exist"
+        sources |= {source.label: source for source in found or [Unusable(str(path), nothing)]}
+    return list(sources.values())
+
+
+def _search(task: Task, path: Path, seen: set[Path], depth: int) -> Iterator[Source]:
+    if path.is_file():
+        if path.suffix in hdf5.SUFFIXES:
+            yield hdf5.Hdf5Source(path)
+        elif path.name.endswith(storage.SUFFIXES):
+            yield BagSource(path, (path,))
+        elif path.name == METADATA:
+            yield from find_bags(path.parent)
+        return
+    if not path.is_dir() or path.resolve() in seen or depth < 0:
+        return
+    seen.add(path.resolve())
+    if (path / "meta/info.json").is_file():
+        from rate_data.sources.lerobot import find_episodes  # only now, since Arrow is slow to load
+
+        yield from find_episodes(path)
+        return
+    try:
+        children = sorted((child for child in path.iterdir() if not child.name.startswith(".")), key=_natural)
+        yield from find_bags(path)
+    except OSError as error:
+        yield Unusable(str(path), f"it cannot be read: {error.strerror}")
+        return
+    for child in _wanted(task, path, children):
+        if child.is_dir() or child.suffix in hdf5.SUFFIXES:
+            yield from _search(task, child, seen, depth - 1)
+
+
+def _wanted(task: Task, folder: Path, children: list[Path]) -> list[Path]:
+    names = {child.name for child in children}
+    if names >= set(univtac.RELEASES):
+        raise RateError(
+            f"{folder} holds both of UniVTAC's releases, whose data must not be mixed.",
+            f"Give one of its folders {' or '.join(univtac.RELEASES)}.",
+        )
+    if task.name in univtac.TASKS and (own := names & {task.name, *univtac.RELEASES}):
+        return [folder / name for name in sorted(own)]  # a download also holds other tasks, and pretraining data
+    if UNFINISHED in names and any((folder / UNFINISHED).glob("*/*.mcap")):
+        say(f"Passing over the takes in {folder / UNFINISHED}, which were never kept. Name one to import it.")
+    return [child for child in children if child.name not in (UNFINISHED, DISCARDED)]
+
+
+def _natural(path: Path) -> list[str]:
+    return [part.zfill(20) for part in re.split(r"(\d+)", path.name)]

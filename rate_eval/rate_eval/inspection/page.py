@@ -1,0 +1,127 @@
+"""A dataset's page."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rate_core import RateError
+from rate_core.parallel import parallel_map
+from rate_core.progress import track
+from rate_core.task import Task
+from rate_data import load_episode
+from rate_data.alerts import AlertScale
+from rate_data.exclusions import all_episodes, read_exclusions
+from rate_eval.charts import Chart, chart, stretches
+from rate_eval.inspection.review import Review, review
+from rate_eval.inspection.summary import Summary, error_unit, summarise
+from rate_eval.pages import write_page
+from rate_policy.folder import check_policy
+
+PAGE = "index.html"
+LIMIT_MARGIN, LIMIT_PERCENTILE = 1.1, 95
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What the page shows, in figures. The last two are the means over the policy's held-out episodes, or else all."""
+
+    page: Path
+    episodes: list[Summary]
+    depth_limit_mm: float | None  # what these demonstrations suggest
+    error: float | None
+    standing_error: float | None
+    error_unit: str
+
+
+def dataset_task(folder: Path) -> Task:
+    """The task that most of the readable episodes in `folder` were made for."""
+    tasks, failure = Counter[Task](), None
+    for path in all_episodes(folder):
+        try:
+            with load_episode(path) as episode:
+                tasks[episode.task] += 1
+        except RateError as error:
+            failure = error
+    if failure is not None and not tasks:
+        raise failure
+    return tasks.most_common(1)[0][0]
+
+
+def inspect_dataset(folder: Path, task: Task, policy: Path | None, out: Path) -> Inspection:
+    """Write the page and its videos into `out`."""
+    paths, excluded = all_episodes(folder), read_exclusions(folder)
+    held_out = () if policy is None else check_policy(policy, task).training.get("validation_episodes", ())
+    done = track(parallel_map(partial(review, out, policy), paths), "Inspecting", len(paths))
+    reviews = dict(zip(paths, done, strict=True))
+    summaries = summarise(task, reviews, excluded, held_out)
+    used = [summary for summary in summaries if not summary.excluded]
+    depths = [summary.peak_depth_mm for summary in used if summary.peak_depth_mm is not None]
+    scored = [summary for summary in used if summary.error is not None]
+    scored = [summary for summary in scored if summary.held_out] or scored
+    pairs = np.array([(each.error, each.standing_error) for each in scored])
+    errors = pairs.mean(axis=0).tolist() if scored else (None, None)
+    limit = round(LIMIT_MARGIN * float(np.percentile(depths, LIMIT_PERCENTILE)), 2) if depths else None
+    result = Inspection(out / PAGE, summaries, limit, errors[0], errors[1], error_unit(task))
+    readable = [each for each in reviews.values() if isinstance(each, Review)]
+    scales = _alert_scales(task, [each for each in readable if each.path not in excluded] or readable)
+    sections = (
+        _section(reviews[path], scales)
+        | {"summary": summary, "reason": excluded.get(path, "")}
+        | {
+            "command": shlex.join(
+                ["rate", "exclude", *["--undo"] * summary.excluded, "--", str(folder.resolve()), path.stem]
+            )
+        }
+        for path, summary in zip(paths, summaries, strict=True)
+    )
+    about = {"folder": folder.resolve(), "task": task, "policy": policy, "scored": scored, "used": used}
+    write_page(result.page, "inspection.html", result=result, sections=sections, **about)
+    return result
+
+
+def _alert_scales(task: Task, reviews: Sequence[Review]) -> dict[int, AlertScale]:
+    """By the number of a load's columns, since episodes with no depth or shear are on a scale of their own."""
+    widths = {each.load.shape[1] for each in reviews}
+    loads = {width: np.concatenate([each.load for each in reviews if each.load.shape[1] == width]) for width in widths}
+    return {width: AlertScale.fit(task, load) for width, load in loads.items()}
+
+
+def _section(review: Review | str, scales: dict[int, AlertScale]) -> dict[str, Any]:
+    if isinstance(review, str):
+        return {"review": None}
+    scale = scales.get(review.load.shape[1]) or AlertScale.fit(review.task, review.load)
+    joints = review.task.joints
+    positions = [
+        chart(name, {"state": review.state[:, i], "action": review.action[:, i]}) for i, name in enumerate(joints)
+    ]
+    # Beside a joint's whole range any policy looks right. The move that it asks for at each step is what differs.
+    recorded, predicted = (
+        review.action - review.state,
+        review.predicted.reshape(-1, len(joints)) - review.state[: len(review.predicted)],
+    )
+    return {
+        "review": review,
+        "operator": stretches(review.operator) if not review.operator.all() else [],
+        "touch": list(_touch_charts(review, scale)),
+        "positions": positions,
+        "moves": [
+            chart(name, {"action": recorded[:, i], "predicted": predicted[:, i]})
+            for i, name in enumerate(joints if len(predicted) else ())
+        ],
+    }
+
+
+def _touch_charts(review: Review, scale: AlertScale) -> Iterator[Chart]:
+    if review.task.tactile:
+        predicted = {"predicted": review.predicted_alert} if len(review.predicted_alert) else {}
+        yield chart("alert label", {"label": scale.severity(review.load), **predicted}, (0, 1))
+    for name, series in review.peaks_mm.items():
+        yield chart(
+            f"peak {name}, mm", {"state": series}, (0, review.task.contact.depth_limit_mm if name == "depth" else 0.1)
+        )

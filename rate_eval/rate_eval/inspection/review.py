@@ -1,0 +1,107 @@
+"""One pass through an episode: its video, its series and what a policy would have done."""
+
+import hashlib
+from collections import Counter
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rate_core import RateError
+from rate_core.files import atomic
+from rate_core.task import Task
+from rate_core.touch import peak_depth, peak_shear
+from rate_data import Episode, load_episode
+from rate_data.loads import LoadMeter
+from rate_data.streams import Health
+from rate_data.video import write_video
+from rate_eval.rollouts import shared_controller
+from rate_policy.panel import draw_tiles
+
+VIDEOS = "videos"
+
+
+@dataclass(frozen=True)
+class Review:
+    """Arrays have one row a step. Those of the policy are empty without one."""
+
+    path: Path
+    task: Task
+    simulated: bool
+    identity: bytes
+    notes: list[str]
+    streams: dict[str, Health]
+    stamps_ns: np.ndarray
+    state: np.ndarray
+    action: np.ndarray
+    operator: np.ndarray
+    taught: np.ndarray
+    load: np.ndarray
+    peaks_mm: dict[str, np.ndarray]  # the worst pad's `depth` and `shear`, where the episode has them
+    frozen: dict[str, int]  # each camera's longest run of repeated frames
+    media: str  # the path of the video and of its poster, less their suffixes, from the page's folder
+    predicted: np.ndarray
+    predicted_alert: np.ndarray
+
+
+def review(out: Path, policy: Path | None, path: Path) -> Review | str:
+    """The episode at `path`, or why it cannot be read. A video that an earlier run left in `out` is kept."""
+    try:
+        with load_episode(path) as episode:
+            return _review(episode, out, policy)
+    except RateError as error:
+        return error.cause
+
+
+def _review(episode: Episode, out: Path, policy: Path | None) -> Review:
+    task, facts = episode.task, episode.path.stat()
+    key = hashlib.sha256(repr((episode.path.name, facts.st_size, facts.st_mtime_ns)).encode()).hexdigest()[:16]
+    video = out / VIDEOS / f"{key}.mp4"
+    controller = None if policy is None else shared_controller(policy)
+    if controller is not None and task.differences(controller.manifest.task):
+        controller = None
+    meter, repeats, frozen = LoadMeter(task, episode.fields), Counter[str](), Counter[str]()
+    predicted, alerts, earlier = [], [], None
+    with ExitStack() as files:
+        film = None
+        if not video.exists():
+            file = files.enter_context(files.enter_context(atomic(video)).open("wb"))
+            film = files.enter_context(write_video(file, task.rate_hz))
+        for t in range(len(episode)):
+            seen = episode.observation(t)
+            meter.add(seen.tactile, episode.touch(t))
+            for name, image in seen.cameras.items():
+                repeats[name] = (repeats[name] + 1) * (earlier is not None and np.array_equal(image, earlier[name]))
+            frozen, earlier = frozen | repeats, seen.cameras
+            if film is not None:
+                film(tiles := draw_tiles(seen.cameras, seen.tactile))
+                if t == 0:
+                    cv2.imencode(".jpg", cv2.cvtColor(tiles, cv2.COLOR_RGB2BGR))[1].tofile(video.with_suffix(".jpg"))
+            if controller is not None:
+                predicted.append(controller.step(seen))
+                alerts += [] if controller.alert is None else [controller.alert]
+    peaks = {
+        name: 1000 * np.array([max(map(peak_depth if name == "depth" else peak_shear, pads)) for pads in steps])
+        for name, steps in meter.coarse.items()
+    }
+    return Review(
+        path=episode.path,
+        task=task,
+        simulated=episode.simulated,
+        identity=episode.identity(),
+        notes=episode.notes,
+        streams=episode.streams,
+        stamps_ns=episode.stamps_ns,
+        state=episode.state,
+        action=episode.action,
+        operator=episode.operator,
+        taught=episode.taught,
+        load=meter.load(episode.action, episode.state),
+        peaks_mm=peaks,
+        frozen=dict(frozen),
+        media=f"{VIDEOS}/{key}",
+        predicted=np.array(predicted),
+        predicted_alert=np.array(alerts),
+    )

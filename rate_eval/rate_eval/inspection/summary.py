@@ -1,0 +1,117 @@
+"""Each episode in figures, and what about it deserves a look."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from rate_core import xarm
+from rate_core.sampler import MAX_AGE_NS
+from rate_core.task import Task
+from rate_eval.inspection.review import Review
+
+_OUTLIER_DEVIATIONS = 3.5
+_FEWEST_FOR_OUTLIERS = 5
+_LEAST_SPREAD = 0.1  # of the median, so that a very even dataset has no outliers a hair's breadth out
+_STILL = 1e-5  # in the joints' units, from one action to the next
+_FROZEN_S = 0.5
+_COMPARED = {"seconds": "length", "peak_depth_mm": "peak depth", "peak_shear_mm": "peak shear", "error": "policy error"}
+
+
+@dataclass
+class Summary:
+    """Figures are `None` where they are not known."""
+
+    name: str
+    excluded: bool
+    flags: list[str] = field(default_factory=list)
+    steps: int | None = None
+    seconds: float | None = None
+    rate_hz: float | None = None  # of the slowest sensor
+    dropped: int | None = None
+    longest_gap_ms: float | None = None
+    peak_depth_mm: float | None = None
+    peak_shear_mm: float | None = None
+    operator_share: float | None = None
+    held_out: bool = False
+    error: float | None = None  # the policy's mean error, in `error_unit`
+    standing_error: float | None = None  # that of a policy that only stands still
+
+
+def error_unit(task: Task) -> str:
+    """What `Summary.error` is in."""
+    return "mm at the tool" if task.joints == xarm.JOINTS else "thousandths of a joint's unit"
+
+
+def summarise(
+    task: Task, reviews: Mapping[Path, Review | str], excluded: Collection[Path], held_out: Collection[str]
+) -> list[Summary]:
+    """One for each of `reviews`. Outliers are judged against the episodes that are not excluded."""
+    summaries, originals = [], dict[bytes, str]()
+    for path, review in reviews.items():
+        summary = Summary(path.stem, path in excluded, held_out=path.name in held_out)
+        summaries.append(summary)
+        if isinstance(review, str):
+            summary.flags.append(review)
+            continue
+        _measure(review, summary)
+        summary.flags += _faults(task, review, summary)
+        if not summary.excluded and (original := originals.setdefault(review.identity, path.stem)) != path.stem:
+            summary.flags.append(f"a copy of {original}")
+    for figure, words in _COMPARED.items():
+        _flag_outliers(summaries, figure, words)
+    return summaries
+
+
+def _measure(review: Review, summary: Summary) -> None:
+    healths = review.streams.values()
+    summary.steps, summary.seconds = len(review.state), len(review.state) / review.task.rate_hz
+    summary.rate_hz = min((health.rate_hz for health in healths), default=review.task.rate_hz)
+    if healths:
+        summary.dropped = sum(health.dropped for health in healths)
+        summary.longest_gap_ms = max(health.longest_gap_ms for health in healths)
+    peaks = {name: float(series.max()) for name, series in review.peaks_mm.items()}
+    summary.peak_depth_mm, summary.peak_shear_mm = peaks.get("depth"), peaks.get("shear")
+    summary.operator_share = float(review.operator.mean())
+    if len(review.predicted):
+        series = (review.action, review.predicted, review.state)
+        recorded, predicted, state = (_places(review.task, each[review.taught]) for each in series)
+        summary.error, summary.standing_error = (
+            1000 * float(np.linalg.norm(guess - recorded, axis=1).mean()) for guess in (predicted, state)
+        )
+
+
+def _places(task: Task, positions: np.ndarray) -> np.ndarray:
+    return np.array([xarm.tool_pose(row)[:3, 3] for row in positions]) if task.joints == xarm.JOINTS else positions
+
+
+def _faults(task: Task, review: Review, summary: Summary) -> Iterator[str]:
+    if differences := task.differences(review.task):
+        yield f"made for another task file than the rest, with {differences[0].partition(', where')[0]}"
+    if (summary.peak_depth_mm or 0) >= review.task.contact.depth_limit_mm:
+        yield f"over the depth limit of {review.task.contact.depth_limit_mm} mm"
+    if summary.dropped:
+        yield f"{summary.dropped} messages dropped"
+    if 1e6 * (summary.longest_gap_ms or 0) > MAX_AGE_NS / 2:
+        yield f"a gap of {summary.longest_gap_ms:.0f} ms"
+    if (summary.rate_hz or 0) < 0.9 * review.task.rate_hz:
+        yield f"a sensor runs at only {summary.rate_hz:g} Hz"
+    for name, repeats in review.frozen.items():
+        if not review.simulated and repeats > _FROZEN_S * review.task.rate_hz:
+            yield f"the {name} camera is frozen for {repeats / review.task.rate_hz:.1f} s"
+    still = np.abs(np.diff(review.action[review.taught], axis=0)).max(axis=1) < _STILL
+    if 2 * still.sum() > len(still):
+        yield f"it stands still for {still.mean():.0%} of its steps, which a policy learns too"
+
+
+def _flag_outliers(summaries: Sequence[Summary], figure: str, words: str) -> None:
+    known = [(summary, value) for summary in summaries if (value := getattr(summary, figure)) is not None]
+    values = np.array([value for summary, value in known if not summary.excluded])
+    if len(values) < _FEWEST_FOR_OUTLIERS:
+        return
+    median = np.median(values)
+    spread = max(1.4826 * np.median(np.abs(values - median)), _LEAST_SPREAD * median)  # as a standard deviation
+    for summary, value in known:
+        if abs(value - median) > _OUTLIER_DEVIATIONS * spread:
+            summary.flags.append(f"its {words} is an outlier: {value:.3g}, where {median:.3g} is usual")

@@ -1,0 +1,65 @@
+"""Which episodes a run uses, and which of them it holds out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rate_core import RateError
+from rate_core.progress import say
+from rate_core.task import Task
+from rate_data import load_episode
+from rate_data.episode import FIELDS
+
+_SPLIT_SEED = 0  # not the training seed, so that every run validates on the same episodes
+_FEWEST_CORRECTIONS = 4  # below this none can be spared for validation
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An episode, as far as it is known without reading its images."""
+
+    path: Path
+    length: int
+    simulated: bool
+    corrected: bool
+    fields: tuple[str, ...]
+
+
+def survey(task: Task, paths: Sequence[Path]) -> list[Entry]:
+    """The distinct episodes. Copies are left out, or one could validate on its twin."""
+    found: dict[bytes, Entry] = {}
+    for path in paths:
+        with load_episode(path) as episode:
+            if differences := task.differences(episode.task):
+                raise RateError(
+                    f"The episode {path} was made for another task file. It has\n  " + "\n  ".join(differences),
+                    "Import it again with this task file, or move it out of the folder.",
+                )
+            identity = episode.identity()
+            entry = Entry(path, len(episode), episode.simulated, episode.corrected, episode.fields)
+        if (original := found.setdefault(identity, entry).path) != path:
+            say(f"Leaving out {path.name}, which is a copy of {original.name}.")
+    if len(found) < 2:
+        raise RateError("Training needs two episodes or more, since one is held out.", "Record or collect more.")
+    return list(found.values())
+
+
+def shared_fields(entries: Sequence[Entry]) -> tuple[str, ...]:
+    """The fields that every episode has."""
+    return tuple(field for field in FIELDS if all(field in entry.fields for entry in entries))
+
+
+def hold_out(entries: Sequence[Entry], share: float, earlier: Collection[str]) -> np.ndarray:
+    """Which episodes validate, (episodes,). Where some are named in `earlier`, those are the demonstrations that do."""
+    corrected = np.array([entry.corrected for entry in entries])
+    held = np.array([entry.path.name in earlier for entry in entries])
+    if (~corrected).sum() < 2:
+        corrected[:] = False
+    for group, fewest in ((np.flatnonzero(~corrected), 2), (np.flatnonzero(corrected), _FEWEST_CORRECTIONS)):
+        if not 0 < held[group].sum() < len(group):
+            count = min(max(round(share * len(group)), 1), len(group) - 1) if len(group) >= fewest else 0
+            held[group] = False
+            held[group[np.random.default_rng(_SPLIT_SEED).permutation(len(group))[:count]]] = True
+    return held

@@ -1,0 +1,78 @@
+"""The recorder as a process, fed over DDS."""
+
+import os
+import resource
+import signal
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from rosbags.rosbag2 import Reader
+from std_msgs.msg import String
+
+from rate_data.bags.storage import open_bag, storage_files
+from support.bags import contents, import_one
+from support.feed import Feed, await_recorder, recorder
+from support.probe import LATCHED
+
+
+@pytest.fixture
+def take(probe, task):
+    """A function that starts a take and records some steps into it."""
+    feed, reports = Feed(probe, task), probe.watch(DiagnosticArray, "/diagnostics")
+
+    def record(running, steps):
+        running.wait_for(feed.heard)
+        running.wait_for(lambda: feed.step() and reports and reports[-1].status[0].message[:7] != "nothing")
+        await_recorder(running, reports, feed.step())
+        assert probe.call("/rate/record/start").success
+        await_recorder(running, reports, feed.step(steps))
+        reports.clear()
+
+    return record
+
+
+def test_after_a_kill_earlier_takes_are_whole_and_the_last_is_recovered(probe, task, take, tmp_path):
+    statuses, last = probe.watch(String, "/rate/record/status", LATCHED), tmp_path / "unfinished/episode_0002"
+
+    def on_disk():
+        with open_bag(storage_files(last)) as bag:
+            return bag.counts["/joint_states", "sensor_msgs/msg/JointState"]
+
+    with recorder(tmp_path) as running:
+        take(running, 21)
+        answer = probe.call("/rate/record/keep").message
+        assert "1.0 s, 0 frames dropped, longest gap 50 ms, peak depth 0.4" in answer and answer.endswith("1 kept.")
+        take(running, 5)
+        assert "Set aside" in probe.call("/rate/record/discard").message
+        assert not probe.call("/rate/record/keep").success
+        before = contents(tmp_path / "episode_0000")
+        take(running, 30)
+        running.wait_for(lambda: on_disk() == 30 and statuses[-1].data == "recording episode_0002, 1 kept")
+        os.kill(running.child("recorder"), signal.SIGKILL)
+        running.wait()
+    episode, note = import_one(task, last)
+    assert len(episode) >= 28 and "cut short" in note
+    with recorder(tmp_path) as running:
+        running.wait_for(f"Recovered {last}")
+    with Reader(last) as reader:
+        assert reader.topics["/joint_states"].msgcount == 30
+    assert contents(tmp_path / "episode_0000") == before
+    assert (tmp_path / "discarded/episode_0001/metadata.yaml").exists()
+
+
+def test_when_writing_fails_the_recorder_says_so_keeps_what_it_wrote_and_can_go_on(probe, task, take, tmp_path):
+    with recorder(tmp_path) as running:
+        pid = running.wait_for(
+            lambda: any("recorder" in each for each in running.children()) and running.child("recorder")
+        )
+        take(running, 10)
+        running.wait_for(lambda: next(tmp_path.rglob("*.mcap")).stat().st_size > 100_000)
+        assert probe.call("/rate/record/discard").success
+        # To the process, a limit on a file's size is a full disk: a write is cut short, and the next one raises.
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1_000_000, resource.RLIM_INFINITY))
+        take(running, 190)
+        running.wait_for("recording stopped")
+        refusal = probe.call("/rate/record/keep")
+        assert not refusal.success and "unfinished/episode_0001" in refusal.message
+        assert probe.call("/rate/record/start").success
+    assert storage_files(tmp_path / "unfinished/episode_0001")[0].stat().st_size <= 1_000_000

@@ -1,0 +1,76 @@
+import shlex
+import shutil
+
+import h5py
+import pytest
+
+from rate_core import RateError
+from rate_data.exclusions import exclude, find_episodes, read_exclusions
+from support.commands import rate, rate_json
+from support.samples import write_episodes
+
+ODD_NAME = "<img src=x onerror=alert(1)> $(x) #'1"
+
+
+@pytest.fixture(scope="module")
+def inspected(demonstrations, tmp_path_factory):
+    """Six episodes, of which one has an odd name and one was rammed, and a seventh that is damaged."""
+    folder = shutil.copytree(demonstrations, tmp_path_factory.mktemp("inspect") / "my data")
+    first, second, *_ = sorted(folder.iterdir())
+    first.rename(folder / f"{ODD_NAME}.hdf5")
+    with h5py.File(second, "r+") as file:
+        file["tactile/left/depth"][50] = 1400
+    (folder / "z.hdf5").write_bytes(b"cut")
+    return folder, rate_json("inspect", folder, "--policy", "bundled")
+
+
+def test_it_finds_what_is_wrong_and_compares_a_policy_with_standing_still(inspected):
+    _, result = inspected
+    flags = ["; ".join(episode["flags"]) for episode in result["episodes"]]
+    assert "over the depth limit" in flags[1] and "peak depth is an outlier: 1.4" in flags[1]
+    assert "cannot be read" in flags[6]
+    assert not any(flags[2:6])
+    assert 0 < result["error"] < result["standing_error"] / 2
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_the_page_works_in_a_browser_and_its_command_excludes_an_episode(inspected):
+    from playwright.sync_api import sync_playwright
+
+    folder, _ = inspected
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        trouble, requests = [], []
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda what: trouble.append(what))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((folder / "inspection/index.html").as_uri())
+        assert page.locator("table a").first.inner_text() == ODD_NAME
+
+        page.locator("table a").nth(1).click()
+        episode = page.locator("#episode-2")
+        assert episode.locator("polyline.predicted").count() == 9
+        box = episode.locator("svg").first.bounding_box()
+        episode.locator("svg").first.click(position={"x": box["width"] / 2, "y": 9})
+        video = episode.locator("video")
+        video.evaluate("video => video.play().then(() => video.pause())")
+        width, played = video.evaluate("video => [video.videoWidth, video.currentTime / video.duration]")
+        assert (width, played) == (640, pytest.approx(0.5, abs=0.1))
+        command = page.locator("#episode-1 p code").inner_text()
+    assert not trouble and all(url.startswith(("file:", "data:")) for url in requests)
+    rate(*shlex.split(command)[1:])
+    assert [path.stem for path in read_exclusions(folder)] == [ODD_NAME]
+    assert (folder / f"{ODD_NAME}.hdf5").exists()
+
+
+def test_the_list_takes_names_as_people_write_them_and_refuses_a_typo(task, tmp_path):
+    write_episodes(tmp_path, task, count=5, length=2)
+    (tmp_path / "3.hdf5").rename(tmp_path / "episode_0003-0123abcd.hdf5")
+    (tmp_path / "excluded.txt").write_bytes("\ufeff# Tuesday\r\n\r\n 0 \r\ndata/1.hdf5\t# slipped # twice\r\n".encode())
+    exclude(tmp_path, ["episode_0003", "2"], "cable\nsnagged")
+    exclude(tmp_path, ["2"], "", undo=True)
+    assert [path.name for path in find_episodes(tmp_path)] == ["2.hdf5", "4.hdf5"]
+    assert list(read_exclusions(tmp_path).values()) == ["", "slipped # twice", "cable snagged"]
+    (tmp_path / "excluded.txt").write_text("episode_003\n")
+    with pytest.raises(RateError, match="Did you mean episode_0003"):
+        find_episodes(tmp_path)

@@ -16,9 +16,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import harness  # noqa: F401
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from rate_bringup.catalogue import find_task
 from rate_core.ros.environment import private_domain
 from rate_core.task import load_task

@@ -88,7 +88,7 @@ def _teleop(task: Task, device: str, parameters: Parameters) -> Process:
 
 def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Process]) -> Parameters:
     repeats = {"arm", "tactile", "policy"} <= nodes
-    operated = not repeats and {"arm", "tactile"} <= nodes and arguments["teleop"] != "none"
+    operated = {"arm", "tactile"} <= nodes and arguments["teleop"] != "none"
     if arguments["trial_log"] and not repeats:
         raise RateError("trial_log needs the arm, tactile and policy nodes.", "Give a policy, or leave it out.")
     if arguments["policy"] == EXPERT and not repeats:

@@ -7,6 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from rate_core import micrometres
+
 _DEPTH_HEADER_BYTES = 12  # before the PNG, in the compressedDepth transport
 
 
@@ -47,8 +49,6 @@ DEPTH: Encodings = {
     "16UC1": _Encoding("u2", 1, metres=1e-3),  # REP 118
 }
 SHEAR: Encodings = {"32FC2": _Encoding("f4", 2, metres=1), "64FC2": _Encoding("f8", 2, metres=1)}
-DEPTH_MICROMETRES: Encodings = {"16SC1": _Encoding("i2", 1, metres=1e-6)}
-SHEAR_MICROMETRES: Encodings = {"16SC2": _Encoding("i2", 2, metres=1e-6)}
 
 
 def image_to_array(message: Any, accepted: Encodings = COLOUR) -> np.ndarray:
@@ -117,6 +117,8 @@ def _decompress(message: Any, accepted: Encodings) -> tuple[str, np.ndarray]:
         return layout, decode_file(message.data, cv2.IMREAD_ANYDEPTH) if "bayer" in layout else decode_file(
             message.data
         )
+    if (field := micrometres.unpack(message.format, np.frombuffer(message.data, np.uint8))) is not None:
+        return message.format.partition(";")[0], field
     header = _DEPTH_HEADER_BYTES if "compressedDepth" in message.format else 0
     lossy = "jp" in message.format.lower() or (header and "32FC1" in message.format)
     pixels = None if lossy else decode_file(message.data[header:], cv2.IMREAD_UNCHANGED)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rate_core import topics
-from rate_core.images import COLOUR, Encodings, image_to_array
+from rate_core.images import COLOUR, DEPTH, SHEAR, Encodings, image_to_array
 from rate_core.observation import Observation
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.task import Task
@@ -49,6 +49,11 @@ class JointReader:
         """The joints that no message has carried yet."""
         return [name for name in self._joints if name not in self._newest]
 
+    def assume(self, joint: str, position: float) -> None:
+        """Give a joint that may rest a position for until a message carries it."""
+        if np.isfinite(position):
+            self._newest[joint] = 0, position
+
     def read(self, message: Any) -> tuple[int, np.ndarray] | None:
         """The stamp and positions after `message`; `None` if it says nothing new, or a joint is unseen or stale."""
         stamp_ns = nanoseconds(message.header.stamp)
@@ -65,6 +70,15 @@ class JointReader:
         if any(stamp_ns - self._newest[name][0] > MAX_AGE_NS for name in self._joints if name not in self._may_rest):
             return None
         return stamp_ns, np.array([self._newest[name][1] for name in self._joints])
+
+
+def image_encodings(task: Task) -> dict[str, Encodings]:
+    """What each of the task's image topics may hold."""
+    return {
+        **dict.fromkeys(topics.pictures(task), COLOUR),
+        **dict.fromkeys(map(topics.tactile_depth, task.tactile), DEPTH),
+        **dict.fromkeys(map(topics.tactile_shear, task.tactile), SHEAR),
+    }
 
 
 def decode_image(topic: str, sample: Mapping[str, Any], accepted: Encodings = COLOUR) -> np.ndarray:

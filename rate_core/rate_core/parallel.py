@@ -6,9 +6,12 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
 import cv2
+
+from rate_core.errors import RateError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -42,5 +45,10 @@ def parallel_map(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iter
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     try:
         yield from pool.map(function, jobs)
+    except BrokenProcessPool:
+        raise RateError(
+            "A worker process was killed, most likely for want of memory.",
+            "Run the command again; `taskset -c 0` before it makes it use one core, and less memory.",
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)

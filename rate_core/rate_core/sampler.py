@@ -36,11 +36,11 @@ class Sampler:
         values.insert(index, value)
         del stamps[: -self._capacity], values[: -self._capacity]
 
-    def drop_until(self, time_ns: int) -> None:
-        """Drop every value stamped at or before `time_ns`."""
-        for stream, stamps in self._stamps.items():
-            count = bisect_right(stamps, time_ns)
-            del stamps[:count], self._values[stream][:count]
+    def drop_until(self, time_ns: int, streams: Iterable[str]) -> None:
+        """Drop the values of `streams` that are stamped at or before `time_ns`."""
+        for stream in streams:
+            count = bisect_right(self._stamps[stream], time_ns)
+            del self._stamps[stream][:count], self._values[stream][:count]
 
     def clear(self) -> None:
         """Drop every value."""

@@ -20,7 +20,7 @@ class JoySettings(Schema):
     fine: Button = None  # while it is held
     start: Button = None
     stop: Button = None
-    home: Button = None
+    home: Button = None  # with the dead-man
     record: Button = None
     keep: Button = None
     discard: Button = None
@@ -58,6 +58,7 @@ class LeaderSettings(Schema):
     """A leader arm, whose joints have the follower's names and units."""
 
     near_rad: float = Field(default=0.15, gt=0, le=0.5)  # it takes control only with every joint this near
+    near_mm: float = Field(default=25.0, gt=0, le=200)  # and the tool too
 
 
 class TeleopSettings(Schema):

@@ -22,7 +22,6 @@ RECORDING = "recording"  # how the recorder's status begins during a take
 # What follows an image topic's name, where its frames are in another form.
 COMPRESSED = "/compressed"
 COMPRESSED_DEPTH = "/compressedDepth"
-MICROMETRES = "/micrometres"
 
 START = "/rate/start"
 STOP = "/rate/stop"

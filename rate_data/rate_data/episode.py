@@ -13,13 +13,14 @@ import numpy as np
 
 from rate_core import Observation, RateError
 from rate_core.images import decode_file
+from rate_core.micrometres import METRES_PER_COUNT
 from rate_core.schema import check_version, validate
 from rate_core.task import Task
 from rate_data.streams import Health
 
 EPISODE_VERSION = 2
 FIELDS = ("depth", "shear", "pose")
-METRES_PER_COUNT = 1e-6  # depth and shear are stored as int16 micrometres
+_STILL = 1e-5  # in the joints' units
 _CURE = "Import or collect it again, or move it out of the folder."
 
 
@@ -51,6 +52,7 @@ class Episode:
         fields: Those of `FIELDS` that every pad has.
         notes: What import had to say about it.
         streams: How each topic did, if it comes from a bag.
+        renames: If it does, the rig file's `topics` under which that was read.
         extras: Series that no policy sees, each (T,). Collected episodes have `true_force`, in newtons.
     """
 
@@ -70,6 +72,7 @@ class Episode:
             self.extras: dict[str, np.ndarray] = {name: series[:] for name, series in file.get("extras", {}).items()}
             self.operator = file["operator"][:] if "operator" in file else np.zeros(len(self.state), bool)
             self.notes: list[str] = json.loads(file.attrs.get("notes", "[]"))
+            self.renames: dict[str, str] | None = json.loads(file.attrs.get("renames", "null"))
             streams = json.loads(file.attrs.get("streams", "{}"))
             self.streams = {topic: Health(**health) for topic, health in streams.items()}
             self._cameras = {name: file[f"cameras/{name}"] for name in self.task.cameras}
@@ -102,8 +105,15 @@ class Episode:
 
     @property
     def taught(self) -> np.ndarray:
-        """Which steps to imitate, (T,): in a corrected episode the operator's, and otherwise all."""
-        return self.operator if self.corrected else np.ones(len(self), bool)
+        """Which steps to imitate, (T,): all, or in a corrected episode the operator's, from when they first move."""
+        if not self.corrected:
+            return np.ones(len(self), bool)
+        taught = self.operator.copy()
+        for start, end in np.flatnonzero(np.diff(self.operator, prepend=False, append=False)).reshape(-1, 2):
+            # Someone who has just taken over stops to look. A policy that learned that would stall.
+            moved = np.abs(self.action[start:end] - self.action[start]).max(axis=1) > _STILL
+            taught[start : max(start + moved.argmax() - 1, start) if moved.any() else end] = False
+        return taught
 
     def touch(self, t: int) -> dict[str, Felt]:
         """Each pad's `fields` at step `t`."""

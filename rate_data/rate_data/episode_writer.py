@@ -1,7 +1,6 @@
 """Writing an episode file, one step at a time."""
 
 import json
-import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +9,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import cv2
 import h5py
 import numpy as np
 
@@ -18,20 +16,13 @@ from rate_core import Observation
 from rate_core.files import atomic
 from rate_core.observation import Touch
 from rate_core.task import Task
-from rate_data.episode import EPISODE_VERSION, FIELDS, METRES_PER_COUNT, Felt
+from rate_data.compression import to_chunk, to_png
+from rate_data.episode import EPISODE_VERSION, FIELDS, Felt
 from rate_data.streams import Health
 
-_MAX_METRES = np.iinfo(np.int16).max * METRES_PER_COUNT
 _ENCODERS = 2  # threads; compression lets go of the interpreter
 _BLOCK = 256  # steps by which the datasets grow
 _Encoded = dict[str, np.ndarray | tuple[tuple[int, ...], bytes]]  # a picture file, or a field's shape and chunk
-
-
-def to_micrometres(field: np.ndarray) -> np.ndarray:
-    """Depth or shear as int16. Raise `ValueError` if it does not fit."""
-    if not -_MAX_METRES <= field.min() <= field.max() <= _MAX_METRES:
-        raise ValueError(f"it is not finite or exceeds {_MAX_METRES:.3f}; it must be metres")
-    return np.rint(field * (1 / METRES_PER_COUNT)).astype("<i2")
 
 
 class EpisodeWriter:
@@ -41,12 +32,14 @@ class EpisodeWriter:
         simulated: Whether the steps come from simulation.
         notes: What the user should know about them, as clauses.
         streams: How each topic behind them did.
+        renames: For a bag, the rig file's `topics` under which it was read.
     """
 
     def __init__(self, file: h5py.File, pool: ThreadPoolExecutor, simulated: bool) -> None:
         self.simulated = simulated
         self.notes: list[str] = []
         self.streams: dict[str, Health] = {}
+        self.renames: dict[str, str] | None = None
         self._file, self._pool = file, pool
         self._datasets: dict[str, h5py.Dataset] = {}
         self._shapes: dict[str, tuple[int, ...]] = {}
@@ -97,7 +90,8 @@ class EpisodeWriter:
         """Write what is left."""
         self.truncate(self._length)
         streams = {topic: asdict(health) for topic, health in self.streams.items()}
-        self._file.attrs.update(simulated=self.simulated, notes=json.dumps(self.notes), streams=json.dumps(streams))
+        about = {"notes": self.notes, "streams": streams, "renames": self.renames}
+        self._file.attrs.update({name: json.dumps(value) for name, value in about.items()}, simulated=self.simulated)
 
     def _store_frames(self, leave: int) -> None:
         while len(self._encoding) > leave:
@@ -131,26 +125,16 @@ class EpisodeWriter:
 def _encode(observation: Observation, touch: Mapping[str, Touch | Felt], jpegs: Mapping[str, np.ndarray]) -> _Encoded:
     encoded: _Encoded = {}
     for name, image in observation.cameras.items():
-        encoded[f"cameras/{name}"] = jpegs[name] if name in jpegs else _png(image)
+        encoded[f"cameras/{name}"] = jpegs[name] if name in jpegs else to_png(image)
     for name, image in observation.tactile.items():
-        encoded[f"tactile/{name}/image"] = _png(image)
+        encoded[f"tactile/{name}/image"] = to_png(image)
         for kind in FIELDS[:2]:
             if (field := getattr(touch[name], kind)) is not None:
                 try:
-                    encoded[f"tactile/{name}/{kind}"] = field.shape, _deflate(to_micrometres(field))
+                    encoded[f"tactile/{name}/{kind}"] = field.shape, to_chunk(field)
                 except ValueError as reason:
                     raise ValueError(f"the {name} pad's {kind} is unusable: {reason}") from None
     return encoded
-
-
-def _png(image: np.ndarray) -> np.ndarray:
-    return cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].ravel()
-
-
-def _deflate(counts: np.ndarray) -> bytes:
-    """What HDF5's shuffle and gzip filters would store, made here because those cannot run in a thread."""
-    compressor = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    return compressor.compress(counts.view(np.uint8).reshape(-1, 2).T.tobytes()) + compressor.flush()
 
 
 @contextmanager

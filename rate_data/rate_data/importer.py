@@ -1,7 +1,8 @@
 """Other formats to episode files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -14,7 +15,7 @@ from rate_core.task import Task
 from rate_data.episode import load_episode
 from rate_data.episode_writer import write_episode
 from rate_data.sources.search import find_sources
-from rate_data.sources.source import Source
+from rate_data.sources.source import CUT_SHORT, Source
 from rate_data.streams import Health
 
 _SHOWN_FAILURES = 20
@@ -48,7 +49,7 @@ def import_episodes(task: Task, rig: Rig, given: Sequence[Path], out: Path) -> l
             elif known[identity] in jobs:
                 twins[source.label] = jobs[known[identity]]
             else:
-                results[source.label] = _skip(task, source, known[identity])
+                results[source.label] = _skip(task, rig, source, known[identity])
         except Exception as error:
             results[source.label] = _failure(source, error)
     done = parallel_map(partial(_convert, task, rig), list(jobs.items()))
@@ -58,6 +59,7 @@ def import_episodes(task: Task, rig: Rig, given: Sequence[Path], out: Path) -> l
         results[label] = Imported(
             label, "skipped" if first.episode else "failed", first.episode, f"a copy of {twin.label}"
         )
+    _mention_partial_copies(results, [path for path in known.values() if path not in jobs])
     ordered = [results[source.label] for source in sources]
     if all(result.status == "failed" for result in ordered):
         lines = [f"\n  {result.source}: {result.note}" for result in ordered[:_SHOWN_FAILURES]]
@@ -69,14 +71,27 @@ def import_episodes(task: Task, rig: Rig, given: Sequence[Path], out: Path) -> l
     return ordered
 
 
-def _skip(task: Task, source: Source, path: Path) -> Imported:
+def _skip(task: Task, rig: Rig, source: Source, path: Path) -> Imported:
     with load_episode(path) as existing:
         differences = task.differences(existing.task)
     if task.dataset != existing.task.dataset:
         differences.append("other `dataset` keys")
+    if existing.renames not in (None, rig.topics):
+        differences.append("other `topics` in the rig file")
     if differences:
-        raise ValueError(f"{path} came from it under another task file, with {'; '.join(differences)}")
+        raise ValueError(f"it is already {path}, with {'; '.join(differences)}; remove that to import it anew")
     return Imported(source.label, "skipped", path, "already imported")
+
+
+def _mention_partial_copies(results: dict[str, Imported], earlier: list[Path]) -> None:
+    """A bag that was imported while still being copied has other digits once it is whole."""
+    namesakes = {path.stem.rpartition("-")[0]: path for path in earlier}
+    for label, result in results.items():
+        if result.status == "imported" and (path := namesakes.get(Path(str(result.episode)).stem.rpartition("-")[0])):
+            with suppress(RateError), load_episode(path) as namesake:
+                if any(CUT_SHORT in note for note in namesake.notes):
+                    warning = f"{path.name} may be a part of the same take; if so, exclude it"
+                    results[label] = replace(result, note="; ".join(filter(None, (result.note, warning))))
 
 
 def _convert(task: Task, rig: Rig, job: tuple[Path, Source]) -> Imported:

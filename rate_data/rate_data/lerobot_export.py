@@ -22,6 +22,7 @@ from rate_core.touch import CELLS, coarsen
 from rate_data.episode import Episode, load_episode
 from rate_data.exclusions import find_episodes
 from rate_data.sources.lerobot import INFO, KEYS, OPERATOR, PROVENANCE
+from rate_data.sources.table import require_distinct_sensors
 from rate_data.video import FOR_TRAINING, write_video
 
 _FILES_IN_CHUNK = 1000
@@ -63,6 +64,7 @@ def export_dataset(folder: Path, out: Path) -> Exported:
     jobs, simulated, rows = [], [], 0
     with load_episode(paths[0]) as first:
         task, shapes, fields = first.task, _image_shapes(first), set(_FIELD_SHAPES)
+    require_distinct_sensors(task)
     for index, path in enumerate(paths):
         with load_episode(path) as episode:
             if task.differences(episode.task) or _image_shapes(episode) != shapes:

@@ -13,6 +13,7 @@ from rate_core.ros.process import run_node
 from rate_data.bags.codec import COMPRESSED_IMAGE, read_stamp
 from rate_data.bags.recording import Received, Recording
 from rate_data.bags.takes import UNFINISHED, count_kept, recover_takes
+from rate_data.bags.verdict import BAD
 
 _QUEUE_DEPTH = 200  # messages on each topic that can wait while this process is busy
 _NOT_RECORDED = (topics.PANEL, topics.MARKERS, topics.HOLD, topics.RECORD_STATUS)  # they follow from the rest
@@ -39,6 +40,7 @@ class RecorderNode(RateNode):
         self._reached_ns = dict.fromkeys((*topics.observed(self.task), *topics.touch_fields(self.task)), 0)
         self._mode: Received | None = None
         self._recording: Recording | None = None
+        self._just_kept: Recording | None = None
         self._failure = ""
         for topic, name in types.items():
             message_type = pkgutil.resolve_name(name.replace("/", "."))
@@ -85,7 +87,7 @@ class RecorderNode(RateNode):
             self._recording = Recording(self._folder, self.task, self.rig, lossless=self._lossless)
         except OSError as error:
             raise ValueError(f"cannot record into {self._folder}: {error.strerror}") from None
-        self._failure = ""
+        self._failure, self._just_kept = "", None
         if self._mode is not None:
             self._recording.add(self._mode._replace(logged_ns=self.now_ns()))
         self._announce()
@@ -95,12 +97,20 @@ class RecorderNode(RateNode):
         return self._recording.take.path.name
 
     def _finish(self, *, keep: bool) -> str:
+        if self._recording is None and not keep:  # the verdict may have changed the operator's mind
+            self._recording = self._just_kept
         if self._recording is None:
             raise ValueError(self._failure or f"nothing is being recorded; call {topics.RECORD_START} first")
-        if (recording := self._end(keep)) is None:
+        recording = self._end(keep)
+        self._just_kept = recording if keep else None
+        if recording is None:
             raise ValueError(self._failure)
-        told = f"{'Kept' if keep else 'Set aside'} {recording.take.path}: {recording.verdict}. {count_kept(self._folder)} kept."
-        self.get_logger().info(told)
+        done = f"{'Kept' if keep else 'Set aside'} {recording.take.path}"
+        told = f"{done}: {recording.verdict}. {count_kept(self._folder)} kept."
+        if BAD in str(recording.verdict):
+            self.get_logger().warning(told)
+        else:
+            self.get_logger().info(told)
         return told
 
     def _check_writer(self) -> None:

@@ -10,7 +10,7 @@ from rate_core.schema import Schema
 
 TRIAL_LOG_VERSION = 1
 STOPPED = "stopped"  # the ending of a trial in which someone stopped the arm
-CORRECTED = "corrected"  # and of one in which the operator had it for a while, which is never a success
+CORRECTED = "corrected"  # and of one that reached the goal with the operator's help, which is no success
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # text that a spreadsheet would run, and such text after our own escape
 
 

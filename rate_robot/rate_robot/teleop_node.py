@@ -35,7 +35,7 @@ class Driver(Protocol):
     def target(self, hold: np.ndarray, seconds: float) -> np.ndarray | None:
         """The target, (8,), `seconds` after the last, given where the arm would come to rest; `None` for no input."""
 
-    def release(self, *, handing_back: bool) -> None:
+    def release(self, *, was_driving: bool) -> None:
         """Forget the input so far, since the arm is no longer the operator's."""
 
 
@@ -48,7 +48,8 @@ class TeleopNode(RateNode):
         assisting = self.setting("assisting", False, "Whether a policy runs, from which a leader takes over if asked.")
         self._mode, self._ticked_ns = Mode.IDLE.value, 0
         self._start_at: float | None = None
-        self._driver = self._connect(assisting)
+        self._keys = keyboard.Keyboard(self.rig, self.complain)
+        self._driver = self._keys if self._device == "keyboard" else self._connect(assisting)
         self._commands = self.advertise(JointTrajectory, topics.TELEOP_COMMAND)
         self._callers = {name: self.create_client(Trigger, name) for name in keyboard.SERVICE_KEYS.values()}
         self.listen(JointState, topics.HOLD, self._on_hold, depth=1)
@@ -73,8 +74,6 @@ class TeleopNode(RateNode):
             self._terminal.close()
 
     def _connect(self, assisting: bool) -> Driver:
-        if self._device == "keyboard":
-            return keyboard.Keyboard(self.rig, self.complain)
         if self._device not in _INPUTS:
             raise RateError(f"There is no device '{self._device}'.", f"Choose keyboard, {', '.join(_INPUTS)}.")
         if self._device == "leader":
@@ -92,7 +91,14 @@ class TeleopNode(RateNode):
         if 0 <= stamp_ns - self._ticked_ns < _SHORTEST_TICK_NS:
             return
         seconds, self._ticked_ns = min(abs(stamp_ns - self._ticked_ns), _LONGEST_TICK_NS) / 1e9, stamp_ns
-        if self._listening and (target := self._driver.target(np.array(message.position), seconds)) is not None:
+        if not self._listening:
+            return
+        hold = np.array(message.position)
+        target = self._driver.target(hold, seconds)
+        if self._driver is not self._keys:  # keys work beside a joystick, which may have no buttons for the gripper
+            typed = self._keys.target(hold, seconds)
+            target = typed if target is None else target
+        if target is not None:
             command = Trajectory.from_plan(stamp_ns, _SMOOTHING_NS, target[None])
             self._commands.publish(trajectory_to_message(command, xarm.JOINTS))
 
@@ -102,7 +108,7 @@ class TeleopNode(RateNode):
 
     def _on_mode(self, message: String) -> None:
         if message.data != Mode.TELEOP.value:
-            self._driver.release(handing_back=self._mode == Mode.TELEOP.value and message.data == Mode.POLICY.value)
+            self._release(was_driving=self._mode == Mode.TELEOP.value)
         self._mode = message.data
         self.get_logger().info(f"The arm's mode is {self._mode}.")
 
@@ -136,23 +142,27 @@ class TeleopNode(RateNode):
                 self._request(keyboard.SERVICE_KEYS[key])
             elif key == keyboard.HELP:
                 self._show_keys()
-            elif isinstance(self._driver, keyboard.Keyboard) and key == keyboard.FINE:
-                self.get_logger().info(f"Steps of {self._driver.toggle_fine():g} mm.")
             elif isinstance(self._driver, Leader):
                 self._driver.wanted |= key == keyboard.TAKE_OVER and self._listening
-            elif isinstance(self._driver, keyboard.Keyboard) and self._driver.press(key) and not self._listening:
-                self._driver.release(handing_back=False)
+            elif key == keyboard.FINE:
+                self.get_logger().info(f"Steps of {self._keys.toggle_fine():g} mm.")
+            elif self._keys.press(key) and not self._listening:
+                self._release(was_driving=False)
                 self.complain(f"The arm's mode is {self._mode}, so it does not follow keys. `g` starts it.")
 
     def _request(self, service: str) -> None:
         if service == topics.START and self._mode == Mode.TELEOP.value:
-            self._driver.release(handing_back=True)
+            self._release(was_driving=True)
             self._start_at = time.monotonic() + _DRAIN_S
             return
         if service == topics.STOP:
-            self._driver.release(handing_back=False)
+            self._release(was_driving=False)
             self._start_at = None
         self._call(service)
+
+    def _release(self, *, was_driving: bool) -> None:
+        for driver in (self._driver, self._keys):
+            driver.release(was_driving=was_driving)
 
     def _call(self, service: str) -> None:
         if self._callers[service].service_is_ready():
@@ -166,7 +176,7 @@ class TeleopNode(RateNode):
             self.get_logger().warning(f"{service} was refused: {future.result().message}.")
 
     def _show_keys(self) -> None:
-        jogging = f"\n{keyboard.JOG_HELP}" if self._device == "keyboard" else ""
+        jogging = f"\n{keyboard.JOG_HELP}" if self._device != "leader" else ""
         self.get_logger().info(f"Keys:{jogging}\n{keyboard.SERVICE_HELP}")
 
 

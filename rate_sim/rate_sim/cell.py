@@ -85,9 +85,10 @@ class Cell:
         for _ in range(round(_SETTLE_S * self.task.rate_hz)):
             self.advance(lambda: None)
 
-    def expert(self) -> Expert:
-        """This episode's demonstrator. Call it straight after `reset`."""
-        return self.scene.expert(self._expert_rng, self._gels, self._start, 1 / self.task.rate_hz)
+    def expert(self, start: np.ndarray | None = None) -> Expert:
+        """This episode's demonstrator, from the joint positions `start` or those of `reset`."""
+        start = self._start if start is None else start
+        return self.scene.expert(self._expert_rng, self._gels, start, 1 / self.task.rate_hz)
 
     def advance(self, servo: Callable[[], None]) -> None:
         """Run one step of the task, calling `servo` at the start of each servo period."""

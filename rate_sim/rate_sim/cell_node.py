@@ -11,13 +11,13 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from rate_core import topics
+from rate_core import RateError, topics
 from rate_core.messages import nanoseconds
 from rate_core.modes import Mode
 from rate_core.observation import Touch
 from rate_core.ros.convert import header, trajectory_to_message
 from rate_core.ros.environment import ANOTHER_ARM, sole_arm
-from rate_core.ros.node import OK, RateNode
+from rate_core.ros.node import ERROR, OK, RateNode
 from rate_core.ros.process import NodeProcess, run_process
 from rate_core.trajectory import Trajectory
 from rate_data.trial_log import CORRECTED, STOPPED, Trial, append_trial
@@ -38,7 +38,7 @@ class CellNode(RateNode):
         devices = self.setting("devices", ",".join(DEVICES), "Which device nodes to run.").split(",")
         self._awaited = self.setting("awaited", "", "The nodes that each episode waits for.").split()
         self._policy = self.setting("policy", "", "The policy's name, `expert`, or empty to leave the arm to others.")
-        self._operated = self.setting("operated", False, "With no policy, lay out scenes for an operator.")
+        self._operated = self.setting("operated", False, "Whether there is an operator, to demonstrate or to correct.")
         self._episodes = self.setting("episodes", 0, "Exit after this many episodes; 0 never does.")
         self._seed = self.setting("seed", 0, "The first episode's seed.")
         self._trial_log = self.setting("trial_log", "", "Where to write the trial log, if anywhere.")
@@ -61,6 +61,7 @@ class CellNode(RateNode):
         self._recording = self._scene_over = False
         if self._operated:
             self.listen(String, topics.RECORD_STATUS, self._on_recorder)
+        if self._operated and not self._policy:
             self.serve(topics.NEXT_SCENE, self._next_scene)
         self._camera = process.add(CameraNode(self._cell.cameras)) if "camera" in devices else None
         self._tactile = process.add(TactileNode(self._cell.pads)) if "tactile" in devices else None
@@ -133,13 +134,18 @@ class CellNode(RateNode):
         arm.publish_mode()
         patience_s = _SILENCE_S
 
+        asked = True  # whether the policy had the arm when this step began
+
         def answered() -> bool:
-            return self._felt() and (arm.command_stamp_ns >= self.now_ns() or supervisor.mode is not Mode.POLICY)
+            awaited = asked and supervisor.mode is Mode.POLICY
+            return self._felt() and (arm.command_stamp_ns >= self.now_ns() or not awaited)
 
         def tick() -> Mapping[str, Touch]:
-            nonlocal patience_s
+            nonlocal patience_s, asked, expert
             touch = first.pop() if first else self._capture()
-            if self._commands is not None and supervisor.mode is Mode.POLICY:
+            resumed, asked = not asked, supervisor.mode is Mode.POLICY
+            if self._commands is not None and asked:
+                expert = cell.expert(supervisor.hold) if resumed else expert
                 trajectory = Trajectory.from_plan(self.now_ns(), self.task.period_ns, expert.step())
                 self._commands.publish(trajectory_to_message(trajectory, self.task.joints))
             patience_s = _SILENCE_S if self._process.spin_until(answered, patience_s) else 0.0
@@ -150,7 +156,9 @@ class CellNode(RateNode):
         if trial.ending != STOPPED:
             supervisor.stop()
         arm.publish_mode()
-        self._ask_recorder(topics.RECORD_KEEP if trial.success or trial.ending == CORRECTED else topics.RECORD_DISCARD)
+        # Someone who is there to correct a policy does not want its own rollouts among the data.
+        wanted = trial.ending == CORRECTED or (trial.success and not self._operated)
+        self._ask_recorder(topics.RECORD_KEEP if wanted else topics.RECORD_DISCARD)
         return trial
 
     def _capture(self) -> Mapping[str, Touch]:
@@ -200,13 +208,16 @@ class CellNode(RateNode):
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
+            if status.name == "rate_recorder" and status.level == ERROR and self._policy:
+                raise RateError(f"The {status.message}.", "Free some space on that disk, and start again.")
             self._reports[status.name] = nanoseconds(message.header.stamp), status.level, status.message
 
     def _ask_recorder(self, service: str) -> None:
-        if client := self._recorder.get(service):
+        if (client := self._recorder.get(service)) and (self._recording or service == topics.RECORD_START):
             self._process.spin_until(client.service_is_ready)
             answer = client.call_async(Trigger.Request())
             self._process.spin_until(answer.done)
+            self._recording = service == topics.RECORD_START
             if not answer.result().success:
                 self.get_logger().warning(f"The recorder refused {service}: {answer.result().message}.")
 

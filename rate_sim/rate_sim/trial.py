@@ -40,7 +40,7 @@ def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number:
         elif held >= HOLD_S * task.rate_hz:
             ending = CORRECTED if operated else "done"
         elif steps - operated >= task.max_seconds * task.rate_hz:
-            ending = CORRECTED if operated else "timeout"
+            ending = "timeout"
     return Trial(
         task=task.name,
         policy=policy,

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from rclpy.serialization import serialize_message
-from sensor_msgs.msg import Image, JointState
+from sensor_msgs.msg import CompressedImage, Image, JointState
 
-from rate_core import images, messages
+from rate_core import images, messages, micrometres
 from rate_core.ros.convert import array_to_image, header, trajectory_to_message
 from rate_core.trajectory import Trajectory
 from rate_data.bags.codec import typestore
@@ -105,3 +106,10 @@ def test_a_meaningless_command_is_refused(names, points, period, reason):
     message = trajectory_to_message(Trajectory.from_plan(1, period, np.array(points)), names)
     with pytest.raises(ValueError, match=reason):
         messages.message_to_trajectory(message, ["a", "b"], 0)
+
+
+@given(arrays(np.int16, st.sampled_from([(3, 5), (4, 2, 2)]), elements=st.integers(-32766, 32766)))
+def test_packed_depth_and_shear_keep_every_micrometre(counts):
+    format_, data = micrometres.pack(counts * 1e-6)
+    field = images.image_to_array(CompressedImage(format=format_, data=array.array("B", data.tobytes())), ANY)
+    np.testing.assert_array_equal(micrometres.to_counts(field), counts)

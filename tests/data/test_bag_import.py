@@ -8,6 +8,8 @@ from std_msgs.msg import String
 
 from rate_core import RateError, images, topics
 from rate_core.rig import Rig
+from rate_core.ros.convert import trajectory_to_message
+from rate_core.trajectory import Trajectory
 from rate_data import load_episode
 from rate_data.bags.codec import deserialise
 from rate_data.bags.storage import Bag, storage_files
@@ -175,10 +177,15 @@ def test_a_split_bag_with_a_lost_file_is_refused(task, tmp_path):
 def test_a_sqlite_bag_that_is_cut_short_gives_its_whole_part(task, tmp_path):
     bag = write_foreign_bag(tmp_path / "bag", entries(task, 40), "SQLITE3")
     (file,) = storage_files(bag)
-    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
-    episode, note = import_one(task, bag)
-    assert 26 <= len(episode) <= 30
-    assert "cut short" in note
+    whole, (expected, _) = file.read_bytes(), import_one(task, bag)
+    (bag / "bag_1.db3").touch()
+    for length in range(len(whole) * 3 // 4, len(whole) * 3 // 4 + 30_000, 2345):
+        file.write_bytes(whole[:length])
+        episode, note = import_one(task, bag)
+        assert 26 <= len(episode) <= 31 and "cut short" in note
+        np.testing.assert_equal(
+            vars(episode.observation(len(episode) - 1)), vars(expected.observation(len(episode) - 1))
+        )
 
 
 def test_jpeg_cameras_are_stored_as_they_came_and_touch_needs_no_depth(task, tmp_path):
@@ -217,3 +224,41 @@ def test_other_peoples_bags_are_read_whole_and_refused_with_what_they_lack(task,
             bag = Bag(storage_files(PUBLIC_BAGS / name), cleanup)
             rows = bag.rows([topic for topic, _ in bag.counts])
             assert len([deserialise(data, type_name) for _, type_name, _, data in rows]) == total
+
+
+def test_a_late_camera_or_a_clock_that_goes_back_never_shortens_a_take_silently(task, tmp_path):
+    with pytest.raises(RateError, match=f"{HEAD} begins 1.0 s late"):
+        imported(task, tmp_path, without(entries(task, 40, commanded=range(40)), HEAD, range(20)))
+    assert "begins 1.0 s late" in imported(task, tmp_path, without(entries(task, 40), HEAD, range(20)))[1]
+    again = [(topic, ns + 10**9, sent) for topic, ns, sent in entries(task)]
+    with pytest.raises(RateError, match=r"go back by 0\.9 s at 0\.9 s"):
+        imported(task, tmp_path, entries(task) + again)
+
+
+def test_a_clock_that_drifts_for_a_while_is_reported(task, tmp_path):
+    logged = entries(task, 200)
+    drifted = [
+        (topic, ns + 350_000_000 * (topic == HEAD and index > 1100), sent)
+        for index, (topic, ns, sent) in enumerate(logged)
+    ]
+    assert f"at times the stamps on {HEAD} are 0.35 s behind" in imported(task, tmp_path, drifted)[1]
+
+
+def test_another_controllers_long_arm_only_trajectory_and_a_gripper_that_speaks_late(task, tmp_path):
+    logged = entries(task, 50)
+    states = [sent for topic, _, sent in logged if topic == topics.JOINT_STATES]
+    for state in states[:30]:
+        state.name, state.position = state.name[:7], state.position[:7]
+    plan = Trajectory.from_plan(START_NS, 10**8, np.arange(1.0, 21)[:, None] * np.ones(7))
+    logged.append((topics.COMMAND, LOG_OFFSET_NS + START_NS, trajectory_to_message(plan, task.joints[:7])))
+    episode, note = imported(task, tmp_path, logged)
+    np.testing.assert_allclose(episode.action[1:, 0], np.arange(2, 41) / 2)
+    assert set(episode.action[:30, 7]) == {states[30].position[7]}
+    assert "commands leave out drive_joint" in note
+
+
+def test_importing_again_under_another_rig_file_is_not_passed_off_as_done(task, tmp_path):
+    bag = write_bag(tmp_path, entries(task))
+    import_one(task, bag)
+    with pytest.raises(RateError, match="other `topics` in the rig file"):
+        import_one(task, bag, Rig(version=1, topics={topics.COMMAND: "/mine"}))

@@ -114,7 +114,7 @@ def test_a_dataset_with_no_touch_trains_a_vision_policy_but_never_moves_an_arm(t
 
 
 def test_lerobot_v2_imports_video_and_embedded_pictures_and_joints_by_name(task, tmp_path):
-    write_lerobot_v2(tmp_path / "set", task.joints[::-1])
+    write_lerobot_v2(tmp_path / "set", [f"{joint}.pos" for joint in task.joints[::-1]])
     keys = {"images": {"head": "front", "left": "observation.images.gel"}}
     mapped = changed(task, cameras=["head"], tactile=["left"], dataset=keys)
     episodes = [
@@ -125,7 +125,7 @@ def test_lerobot_v2_imports_video_and_embedded_pictures_and_joints_by_name(task,
     for t in range(9):
         np.testing.assert_allclose(episodes[1].observation(t).cameras["head"], frame(t), atol=3)
         np.testing.assert_array_equal(episodes[1].observation(t).tactile["left"], frame(t))
-    with pytest.raises(RateError, match="recorded at 20 Hz"):
+    with pytest.raises(RateError, match="saved at 20 Hz"):
         import_episodes(changed(mapped, rate_hz=30), RIG, [tmp_path / "set"], tmp_path / "fast")
 
 

@@ -43,8 +43,9 @@ def test_after_a_kill_earlier_takes_are_whole_and_the_last_is_recovered(probe, t
         answer = probe.call("/rate/record/keep").message
         assert "1.0 s, 0 frames dropped, longest gap 50 ms, peak depth 0.4" in answer and answer.endswith("1 kept.")
         take(running, 5)
+        assert probe.call("/rate/record/keep").message.endswith("2 kept.")
         assert "Set aside" in probe.call("/rate/record/discard").message
-        assert not probe.call("/rate/record/keep").success
+        assert not probe.call("/rate/record/discard").success
         before = contents(tmp_path / "episode_0000")
         take(running, 30)
         running.wait_for(lambda: on_disk() == 30 and statuses[-1].data == "recording episode_0002, 1 kept")

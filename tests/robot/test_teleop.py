@@ -105,7 +105,7 @@ def test_buttons_act_once_and_a_held_dead_man_does_not_undo_a_hand_back(task):
     stick = Joystick(RIG, RIG.teleop.gamepad, print)
     presses = [stick.read(*pad(*buttons)) for buttons in ((0,), (), (4, 2), (4, 2), (4, 0))]
     assert presses == [[], [], [topics.RECORD_START], [], [topics.RECORD_KEEP]]
-    stick.release(handing_back=True)
+    stick.release(was_driving=True)
     held = [stick.read(*pad(*buttons)) or stick.move(1) is not None for buttons in ((4,), (), (4,))]
     assert held == [False, False, True]
     stick.read([float("nan")] * 8, pad(4)[1])
@@ -119,7 +119,10 @@ def test_a_leader_takes_control_only_from_nearby_and_its_trigger_only_once_it_me
     desk.run(leader, 300, lambda: leader.read(desk.start[:7] + 0.4 * turn))
     assert (desk.bench.mode, desk.travel_mm().any()) == ("policy", False)
     assert "turn joint1 by -0.40 rad" in desk.told[-1]
-    for angle in (0.1, 0.5):
+    desk.run(leader, 300, lambda: leader.read(desk.bench.lifted(-0.04)[:7]))
+    assert not desk.travel_mm().any() and "+40 up" in desk.told[-1]
+    leader.squeeze(0.39)
+    for angle in (0.05, 0.5):
         desk.run(leader, 1500, lambda: leader.read(desk.start[:7] + angle * turn))  # noqa: B023
         np.testing.assert_allclose(desk.bench.arm.read(), desk.start + angle * np.eye(8)[0], atol=1e-4)
     for trigger in (0.45, 0.3):
@@ -132,7 +135,7 @@ def test_a_leader_takes_control_only_from_nearby_and_its_trigger_only_once_it_me
     assert_within_limits(desk.bench.arm.streams[-1], RIG.limits)
 
 
-def test_taking_over_never_pulls_back_and_handing_back_is_eased(task):
+def test_taking_over_never_pulls_back_and_was_driving_is_eased(task):
     desk, keys = Desk(task), Keyboard(RIG, print)
     bench, stream = desk.bench, desk.bench.arm.streams[-1]
     bench.run(600, lambda: bench.supervisor.command(bench.to(bench.moved(0, 0.01))))

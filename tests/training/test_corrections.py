@@ -4,6 +4,7 @@ import safetensors.torch
 import torch
 
 from rate_core import RateError
+from rate_data import load_episode
 from rate_data.episode_writer import write_episode
 from rate_policy.folder import read_manifest
 from rate_training.dataset import Dataset
@@ -90,3 +91,11 @@ def test_a_refit_needs_an_adapter_and_the_same_network(task, base, tmp_path):
         refit(task, [old], tmp_path, policy, tiny_settings("network.history.frames=2"))
     with pytest.raises(RateError, match="has no adapter"):
         refit(task, [old], tmp_path, train(task, [old], tmp_path, "vision", tiny_settings()).policy, tiny_settings())
+
+
+def test_the_pause_after_taking_over_is_marked_but_not_imitated(task, tmp_path):
+    rng = np.random.default_rng(0)
+    with write_episode(tmp_path / "a.hdf5", task, simulated=True, source="test") as writer:
+        for step, position in enumerate([0, 1, 2, 2, 2, 2, 3, 4, 4, 5]):
+            writer.append(step, observation(task, rng), touch(task, rng), np.full(8, position), operator=2 <= step < 9)
+    assert np.flatnonzero(load_episode(tmp_path / "a.hdf5").taught).tolist() == [5, 6, 7, 8]

@@ -57,6 +57,9 @@ def import_(
 
 def inspect(
     episodes: Dataset,
+    task_name: Annotated[
+        str | None, typer.Option("--task", help="Judge by this task, and not the episodes' own.")
+    ] = None,
     policy: Annotated[str | None, typer.Option(help="Also plot what this policy would have done.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="The page's folder. [default: DIR/inspection]", file_okay=False)
@@ -67,7 +70,7 @@ def inspect(
     from rate_bringup.catalogue import find_trained_policy
     from rate_eval.inspection.page import dataset_task, inspect_dataset
 
-    task = dataset_task(episodes)
+    task = dataset_task(episodes) if task_name is None else named_task(task_name)
     folder = None if policy is None else find_trained_policy(policy, task)
     result = inspect_dataset(episodes, task, folder, out or episodes / "inspection")
     used = [each for each in result.episodes if not each.excluded]

@@ -15,7 +15,7 @@ COMMAND_TOPICS = tuple(_FOLLOWED.values())
 
 
 class Order(NamedTuple):
-    """Where a command puts the joints at the next step."""
+    """Where a command puts the joints at the next step; NaN where it does not say."""
 
     positions: np.ndarray
     operator: bool
@@ -52,7 +52,11 @@ class CommandLog:
         for mode, topic in _FOLLOWED.items():
             commands, operator = self._commands[topic], topic == topics.TELEOP_COMMAND
             if self._mode in (mode, None) and commands and commands[0].stamp_ns <= step_ns:
-                lapsed = step_ns - commands[0].stamp_ns >= MAX_AGE_NS
+                command, due_ns = commands[0], step_ns + self._period_ns
+                # Our arm node lets a command lapse. Other controllers, which publish no mode, play it to its end.
+                playing = self._mode is None and step_ns < command.times_ns[-1]
+                lapsed = step_ns - command.stamp_ns >= MAX_AGE_NS and not playing
                 if not lapsed or (operator and self._mode is not None):
-                    return Order(commands[0].at(step_ns + self._period_ns), operator, lapsed)
+                    under_way = command.times_ns[0] - due_ns > MAX_AGE_NS  # to a first point that is still far off
+                    return Order(command.at(due_ns) * (np.nan if under_way else 1), operator, lapsed)
         return None

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from rate_core import images, topics
+from rate_core import images, messages, micrometres, topics
 from rate_core.rig import Rig
 from rate_core.task import Task
 from rate_data.bags.codec import COMPRESSED_IMAGE, IMAGE, deserialise, read_stamp, serialise
 from rate_data.bags.journal import FLUSH_S
 from rate_data.bags.takes import Take
 from rate_data.bags.verdict import Verdict
-from rate_data.episode_writer import to_micrometres
 
 _BACKLOG_BYTES = 1 << 30  # eight seconds of a full rig; past it frames are dropped, and the verdict counts them
 
@@ -36,11 +35,9 @@ class Recording:
     def __init__(self, folder: Path, task: Task, rig: Rig, *, lossless: bool) -> None:
         self.take, self.verdict = Take(folder), Verdict(task, rig)
         self._rig, self._lossless = rig, lossless
-        self._encodings = {
-            **dict.fromkeys(map(topics.camera_image, task.cameras), images.COLOUR),
-            **dict.fromkeys(map(topics.tactile_depth, task.tactile), images.DEPTH),
-            **dict.fromkeys(map(topics.tactile_shear, task.tactile), images.SHEAR),
-        }
+        self._encodings = messages.image_encodings(task)
+        for pad in task.tactile:  # a gel's image loses nothing, and zstd does nearly as well on it as PNG
+            del self._encodings[topics.tactile_image(pad)]
         self._queue: queue.SimpleQueue[Received | None] = queue.SimpleQueue()
         self._queued_bytes = self._written_bytes = 0  # each is changed by one thread alone
         self._writer = ThreadPoolExecutor(1).submit(self._write_all)
@@ -78,7 +75,6 @@ class Recording:
 
     def _write(self, message: Received) -> None:
         topic, type_name, logged_ns, serialised = message
-        suffix = topics.COMPRESSED if type_name == COMPRESSED_IMAGE else ""
         with suppress(ValueError):  # a frame that makes no sense is stored as it came, and counts as dropped
             if type_name == IMAGE and (encodings := self._encodings.get(topic)):
                 image = deserialise(serialised, IMAGE)
@@ -86,24 +82,17 @@ class Recording:
                 if encodings is images.DEPTH:
                     self.verdict.feel(pixels)
                 if not self._lossless:
-                    suffix, type_name, serialised = self._compact(image.header, pixels)
+                    type_name, serialised = COMPRESSED_IMAGE, self._compact(image.header, pixels)
             if topic in self.verdict.watched:
                 self.verdict.add(topic, read_stamp(serialised), logged_ns)
-        name = self._rig.topic(topic) + suffix
+        name = self._rig.topic(topic) + topics.COMPRESSED * (type_name == COMPRESSED_IMAGE)
         self.take.journal.write(name, type_name, logged_ns, serialised, latched=topic in topics.LATCHED)
 
-    def _compact(self, header: Any, pixels: np.ndarray) -> tuple[str, str, bytes]:
+    def _compact(self, header: Any, pixels: np.ndarray) -> bytes:
         if pixels.dtype == np.uint8:
             quality = [cv2.IMWRITE_JPEG_QUALITY, self._rig.recording.jpeg_quality]
             _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), quality)
-            fields = {"format": "rgb8; jpeg compressed bgr8", "data": jpeg.ravel()}
-            return topics.COMPRESSED, COMPRESSED_IMAGE, serialise(COMPRESSED_IMAGE, header=header, **fields)
-        counts = to_micrometres(pixels)
-        height, width, channels = np.atleast_3d(counts).shape
-        layout = {"height": height, "width": width, "step": counts.nbytes // height, "is_bigendian": 0}
-        data = counts.view(np.uint8).ravel()
-        return (
-            topics.MICROMETRES,
-            IMAGE,
-            serialise(IMAGE, header=header, encoding=f"16SC{channels}", data=data, **layout),
-        )
+            format_, data = "rgb8; jpeg compressed bgr8", jpeg.ravel()
+        else:
+            format_, data = micrometres.pack(pixels)
+        return serialise(COMPRESSED_IMAGE, header=header, format=format_, data=data)

@@ -5,8 +5,9 @@ import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import zstandard
@@ -62,7 +63,7 @@ class _Mcap:
         self._file.seek(0)
         types: dict[int, str] = {0: ""}
         channels: dict[int, tuple[str, str]] = {}
-        with suppress(Exception if self.cut_short else ()):  # type: ignore[arg-type]
+        with suppress(Exception) if self.cut_short else nullcontext():
             for record in StreamReader(self._file, validate_crcs=True, record_size_limit=_LONGEST_RECORD).records:
                 if isinstance(record, records.Message):
                     yield (*channels[record.channel_id], record.log_time, record.data)
@@ -81,25 +82,29 @@ class _Sqlite:
         uri = path.absolute().as_uri() + ("" if logs else "?immutable=1")
         self._database = cleanup.enter_context(closing(sqlite3.connect(uri, uri=True)))
         self._database.execute("PRAGMA writable_schema = ON")  # this opens a file that is shorter than it says
-        listed = self._database.execute("SELECT id, name, type FROM topics")
-        self._topics: dict[int, tuple[str, str]] = {number: (name, type_name) for number, name, type_name in listed}
-        self.cut_short = False
-        self.survey = _survey(self._heads())
-
-    def _heads(self) -> Iterator[Row]:
-        try:
-            for topic, logged_ns in self._database.execute("SELECT topic_id, timestamp FROM messages"):
-                yield (*self._topics[topic], logged_ns, b"")
-        except sqlite3.DatabaseError:
-            self.cut_short = True
+        with path.open("rb") as file:
+            header = file.read(32)
+        page_bytes, pages = int.from_bytes(header[16:18], "big"), int.from_bytes(header[28:], "big")
+        self.cut_short = len(header) < 32 or path.stat().st_size < page_bytes * pages
+        self._topics: dict[int, tuple[str, str]] = {}
+        with self._forgiving():
+            self._topics = {row[0]: row[1:] for row in self._database.execute("SELECT id, name, type FROM topics")}
+        self.survey = _survey(self._select("x''", "", "id"))
 
     def rows(self, topics: Collection[str]) -> Iterator[Row]:
         numbers = ",".join(str(int(number)) for number, (name, _) in self._topics.items() if name in topics)
-        order = "id" if self.cut_short else "timestamp"
-        query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({numbers}) ORDER BY {order}"
-        with suppress(sqlite3.DatabaseError if self.cut_short else ()):  # type: ignore[arg-type]
-            for topic, logged_ns, data in self._database.execute(query):
-                yield *self._topics[topic], logged_ns, data
+        rows = self._select("data", f"WHERE +topic_id IN ({numbers})", "id" if self.cut_short else "timestamp")
+        # The last row that is there may end in the zeros that stand for the rest of its page.
+        return (row for row, _ in pairwise(rows)) if self.cut_short else rows
+
+    def _select(self, data: str, where: str, order: str) -> Iterator[Row]:
+        with self._forgiving():
+            query = f"SELECT topic_id, timestamp, {data} FROM messages {where} ORDER BY {order}"
+            for topic, logged_ns, serialised in self._database.execute(query):
+                yield (*self._topics[topic], int(logged_ns), serialised)
+
+    def _forgiving(self) -> AbstractContextManager[None]:
+        return suppress(sqlite3.DatabaseError, KeyError, TypeError) if self.cut_short else nullcontext()
 
 
 def _survey(rows: Iterator[Row]) -> _Survey:

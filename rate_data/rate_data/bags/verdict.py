@@ -11,6 +11,8 @@ from rate_core.task import Task
 from rate_core.touch import peak_depth
 from rate_data.streams import StreamWatch
 
+BAD = "BAD"
+
 
 class Verdict:
     """Fill it as a take is written. Topics go by their default names."""
@@ -32,7 +34,7 @@ class Verdict:
 
     def __str__(self) -> str:
         if not self._watches:
-            return "BAD: it holds no sensor's messages"
+            return f"{BAD}: it holds no sensor's messages"
         start_ns = min(watch.first_ns for watch in self._watches.values())
         end_ns = max(watch.last_ns for watch in self._watches.values())
         healths = {topic: watch.health() for topic, watch in self._watches.items()}
@@ -50,4 +52,4 @@ class Verdict:
         faults += [f"a gap of {ms:.0f} ms in {name(topic)}" for topic, ms in gaps_ms.items() if 1e6 * ms > MAX_AGE_NS]
         if self._peak_mm >= limit_mm:
             faults.append(f"over the task's depth limit of {limit_mm} mm")
-        return f"{figures}. BAD: {'; '.join(faults)}" if faults else figures
+        return f"{figures}. {BAD}: {'; '.join(faults)}" if faults else figures

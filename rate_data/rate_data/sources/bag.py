@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rate_core import topics
 from rate_core.rig import Rig
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.task import Task
@@ -16,7 +15,7 @@ from rate_data.bags.metadata import METADATA, listed_files
 from rate_data.bags.reader import BagReader, Step
 from rate_data.bags.storage import open_bag, storage_files
 from rate_data.episode_writer import EpisodeWriter
-from rate_data.sources.source import NEXT_STATE, Source, Unusable, digest
+from rate_data.sources.source import CUT_SHORT, NEXT_STATE, Source, Unusable, digest
 
 _SPLIT_NS = 100_000_000  # the next file of a split bag begins within this of the last one's end
 _HELD_RAD = 0.05  # a joint that rests this near the operator's last target is holding it
@@ -45,11 +44,11 @@ class BagSource:
         with open_bag(self.files) as bag:
             reader = BagReader(bag, task, rig)
             _copy_steps(reader, writer)
-        writer.simulated, writer.streams = reader.simulated, reader.health()
+        writer.simulated, writer.streams, writer.renames = reader.simulated, reader.health(), rig.topics
         if bag.cut_short:
             seconds = (bag.last_ns - bag.first_ns) / 1e9
-            writer.notes.append(f"{', '.join(bag.cut_short)} is cut short, and {seconds:.1f} s were recovered")
-        writer.notes += _remarks(reader, rig)
+            writer.notes.append(f"{', '.join(bag.cut_short)} {CUT_SHORT}, and {seconds:.1f} s were recovered")
+        writer.notes += _remarks(reader)
 
 
 def find_bags(folder: Path) -> list[Source]:
@@ -83,7 +82,7 @@ def _unbroken_runs(files: list[Path]) -> list[list[Path]]:
 
 def _copy_steps(bag: BagReader, writer: EpisodeWriter) -> None:
     """From the first command until the last has lapsed. A gap matters only between those."""
-    length, last_ns, gap, broken = 0, 0, "", False
+    length, first_ns, last_ns, gap, broken, operator = 0, 0, 0, "", False, False
     for step, following in pairwise(chain(bag.steps(), [None])):
         assert step is not None
         active = not bag.commanded or (step.order is not None and not step.order.lapsed)
@@ -92,38 +91,45 @@ def _copy_steps(bag: BagReader, writer: EpisodeWriter) -> None:
         broken |= active and bool(gap)
         # After a gap the rest is still read, since differing clocks look the same and are the better explanation.
         if not gap and (active or len(writer)) and (action := _action(step, following)) is not None:
-            operator = step.order is not None and step.order.operator
+            operator = operator if step.order is None else step.order.operator  # a pause is not a policy's turn
             writer.append(step.stamp_ns, step.observation, step.touch, action, operator=operator, jpegs=step.jpegs)
-            length, last_ns = len(writer) if active else length, step.stamp_ns
+            length, first_ns, last_ns = len(writer) if active else length, first_ns or step.stamp_ns, step.stamp_ns
     if broken:
         raise ValueError(gap)
-    if bag.early_end and (not bag.commanded or bag.last_command_ns > last_ns + MAX_AGE_NS):
+    if bag.early_end and (not bag.commanded or bag.commanded_ns[1] > last_ns + MAX_AGE_NS):
         raise ValueError(bag.early_end)
+    if bag.late_start and bag.commanded and bag.commanded_ns[0] < first_ns - 2 * MAX_AGE_NS:
+        raise ValueError(bag.late_start)
     if length < 2:
         raise ValueError("it is shorter than two steps, counting those in which the arm followed commands")
     writer.truncate(length)
 
 
 def _action(step: Step, following: Step | None) -> np.ndarray | None:
-    if step.order is not None and not step.order.lapsed:
-        return step.order.positions
+    order = step.order
+    if order is not None and not order.lapsed and not np.isnan(order.positions).any():
+        return order.positions
     if following is None:
         return None
     state = following.observation.state
+    if order is None:
+        return state
     # A gripper's target lies beyond its fingers while it grips, so the state alone would loosen the grip.
-    held = state if step.order is None else step.order.positions
-    return np.where(np.abs(held - state) < _HELD_RAD, held, state)
+    return np.where(np.abs(order.positions - state) < (_HELD_RAD if order.lapsed else np.inf), order.positions, state)
 
 
-def _remarks(bag: BagReader, rig: Rig) -> Iterator[str]:
+def _remarks(bag: BagReader) -> Iterator[str]:
     if not bag.commanded:
         yield NEXT_STATE
+    if bag.uncommanded:
+        yield f"commands leave out {', '.join(sorted(bag.uncommanded))}, whose action is then the next state"
+    yield from filter(None, (bag.late_start, bag.drift))
     if bag.unstamped:
         yield f"{bag.unstamped} messages with a zero stamp were dropped"
     streams = bag.health()
     typical_ms = np.median([health.offset_ms for health in streams.values()])
     for topic, health in streams.items():
-        if health.dropped and topic != rig.topic(topics.JOINT_STATES):
+        if health.dropped:
             yield f"{topic} dropped {health.dropped} frames, with a gap of {health.longest_gap_ms:.0f} ms"
         if abs(offset_ms := health.offset_ms - typical_ms) > _NOTABLE_OFFSET_MS:
             yield f"{topic} is stamped {abs(offset_ms):.0f} ms {'behind' if offset_ms > 0 else 'ahead of'} the rest"

@@ -1,7 +1,7 @@
 """LeRobot datasets, v2.1 and v3.0."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ import pyarrow.parquet
 
 from rate_core.images import decode_file
 from rate_core.rig import Rig
-from rate_core.sampler import MAX_AGE_NS
 from rate_core.task import Task
 from rate_data.episode_writer import EpisodeWriter
 from rate_data.sources.source import Source, Unusable, digest
@@ -64,15 +63,17 @@ class LeRobotSource:
     def convert(self, task: Task, rig: Rig, writer: EpisodeWriter) -> None:
         features, fps = self.info["features"], self.info["fps"]
         keys = find_keys(task, features, KEYS)
-        if abs(fps - task.rate_hz) > 0.01 * fps:
-            raise ValueError(f"it was recorded at {fps:g} Hz, and the task file has rate_hz: {task.rate_hz:g}")
         vectors = {name: key for name, key in keys.items() if isinstance(name, str)}
         series = self._series(["timestamp", *vectors.values(), *([OPERATOR] if OPERATOR in features else [])])
         times = series["timestamp"].ravel()
-        if not ((np.diff(times) > 0) & (np.diff(times) <= MAX_AGE_NS / 1e9)).all():
-            raise ValueError("its timestamps go back, or have a gap of over 200 ms")
-        joints = {name: select_joints(task, series[key], key, _names(features[key])) for name, key in vectors.items()}
-        table = Table(joints["state"], joints.get("action"), operator=series.get(OPERATOR))
+        joints = {
+            name: select_joints(task, series[key], key, _names(features[key], task.joints))
+            for name, key in vectors.items()
+        }
+        table = Table(joints["state"], joints.get("action"), operator=series.get(OPERATOR), times=times)
+        for key in vectors.values():
+            if (names := _names(features[key], task.joints)) and not set(task.joints) <= set(names):
+                writer.notes.append(f"{key} has {', '.join(names)}, which are taken for the task's joints in order")
         for part, key in keys.items():
             if isinstance(part, str):
                 continue
@@ -154,9 +155,10 @@ def _locate_v3(root: Path, info: dict[str, Any], keys: list[str]) -> Iterator[Pl
             yield row["episode_index"], file("data_path", row, "data"), videos
 
 
-def _names(feature: dict[str, Any]) -> list[str]:
+def _names(feature: dict[str, Any], joints: Sequence[str]) -> list[str]:
     names = feature.get("names") or []
-    return list(next(iter(names.values())) if isinstance(names, dict) else names)  # older sets have {"motors": [...]}
+    names = next(iter(names.values())) if isinstance(names, dict) else names  # older sets have {"motors": [...]}
+    return list(names) if set(names) & set(joints) else [name.removesuffix(".pos") for name in names]
 
 
 def _video_frames(path: Path, start_s: float, times: np.ndarray, fps: float) -> Iterator[np.ndarray]:

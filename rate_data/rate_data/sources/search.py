@@ -20,7 +20,7 @@ MAX_DEPTH = 6  # of folders below a source
 def find_sources(task: Task, given: Sequence[Path], out: Path) -> list[Source]:
     """Every episode at or below the `given` paths, once each, and an `Unusable` for each path that has none."""
     sources: dict[str, Source] = {}
-    for path in (path.resolve() for path in given):
+    for path in (path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in given):
         found = list(_search(task, path, {out.resolve()} - {path}, MAX_DEPTH))
         nothing = "it holds no bag, HDF5 episode or LeRobot dataset" if path.exists() else "it does not exist"
         sources |= {source.label: source for source in found or [Unusable(str(path), nothing)]}
@@ -28,7 +28,7 @@ def find_sources(task: Task, given: Sequence[Path], out: Path) -> list[Source]:
 
 
 def _search(task: Task, path: Path, seen: set[Path], depth: int) -> Iterator[Source]:
-    if path.is_file():
+    if path.is_file() or (path.is_symlink() and not path.exists()):
         if path.suffix in hdf5.SUFFIXES:
             yield hdf5.Hdf5Source(path)
         elif path.name.endswith(storage.SUFFIXES):
@@ -62,11 +62,12 @@ def _wanted(task: Task, folder: Path, children: list[Path]) -> list[Path]:
             f"{folder} holds both of UniVTAC's releases, whose data must not be mixed.",
             f"Give one of its folders {' or '.join(univtac.RELEASES)}.",
         )
-    if task.name in univtac.TASKS and (own := names & {task.name, *univtac.RELEASES}):
-        return [folder / name for name in sorted(own)]  # a download also holds other tasks, and pretraining data
+    passed_over = {UNFINISHED, DISCARDED}
+    if task.name in univtac.TASKS and names & {task.name, *univtac.RELEASES}:
+        passed_over |= {*univtac.TASKS, *univtac.EXTRAS} - {task.name}
     if UNFINISHED in names and any((folder / UNFINISHED).glob("*/*.mcap")):
         say(f"Passing over the takes in {folder / UNFINISHED}, which were never kept. Name one to import it.")
-    return [child for child in children if child.name not in (UNFINISHED, DISCARDED)]
+    return [child for child in children if child.name not in passed_over]
 
 
 def _natural(path: Path) -> list[str]:

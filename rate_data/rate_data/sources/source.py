@@ -12,6 +12,7 @@ from rate_core.rig import Rig
 from rate_core.task import Task
 from rate_data.episode_writer import EpisodeWriter
 
+CUT_SHORT = "is cut short"
 NEXT_STATE = "no commands, so each action is the next state"
 _SAMPLED_BYTES = 1 << 20  # from each end of a file
 

@@ -22,6 +22,7 @@ TASKS = (
     "put_bottle_in_shelf",
 )
 RELEASES = ("isaac45", "isaac51")
+EXTRAS = ("contact", "checkpoints")  # the folders of a download that belong to no task
 JOINTS = "embodiment/joint"
 _PHYSICS_HZ = 120
 _GEL_SURFACE_MM = 28.5  # from the sensor's camera
@@ -45,9 +46,9 @@ def read_table(
     if task.name in TASKS and (others := set(TASKS) & set(path.parts)) and task.name not in others:
         raise ValueError(f"it lies in the folder of {others.pop()}, and the task is {task.name}")
     keys = find_keys(task, datasets, _KEYS)
-    if "step" in datasets and len(intervals := np.diff(datasets["step"][()])):
-        _check_timing(task, intervals)
     table = Table(select_joints(task, datasets[keys["state"]][:, :8], JOINTS), None)
+    if "step" in datasets:
+        table.times = datasets["step"][()] / _PHYSICS_HZ
     for part, key in keys.items():
         if isinstance(part, str):
             continue
@@ -63,12 +64,6 @@ def read_table(
         if name in task.tactile and sensor is not None and actors:
             table.frames[name, "pose"] = _held_poses(sensor[()], actors)
     return table
-
-
-def _check_timing(task: Task, intervals: np.ndarray) -> None:
-    rate_hz = _PHYSICS_HZ / max(float(np.median(intervals)), 1)
-    if abs(rate_hz - task.rate_hz) > 0.01 * rate_hz:
-        raise ValueError(f"it was saved at {rate_hz:g} Hz, and the task file has rate_hz: {task.rate_hz:g}")
 
 
 def _indentations(frames: h5py.Dataset) -> Iterator[np.ndarray]:

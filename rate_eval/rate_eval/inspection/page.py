@@ -57,7 +57,7 @@ def inspect_dataset(folder: Path, task: Task, policy: Path | None, out: Path) ->
     """Write the page and its videos into `out`."""
     paths, excluded = all_episodes(folder), read_exclusions(folder)
     held_out = () if policy is None else check_policy(policy, task).training.get("validation_episodes", ())
-    done = track(parallel_map(partial(review, out, policy), paths), "Inspecting", len(paths))
+    done = track(parallel_map(partial(review, task, out, policy), paths), "Inspecting", len(paths))
     reviews = dict(zip(paths, done, strict=True))
     summaries = summarise(task, reviews, excluded, held_out)
     used = [summary for summary in summaries if not summary.excluded]

@@ -46,17 +46,17 @@ class Review:
     predicted_alert: np.ndarray
 
 
-def review(out: Path, policy: Path | None, path: Path) -> Review | str:
+def review(task: Task, out: Path, policy: Path | None, path: Path) -> Review | str:
     """The episode at `path`, or why it cannot be read. A video that an earlier run left in `out` is kept."""
     try:
         with load_episode(path) as episode:
-            return _review(episode, out, policy)
+            return _review(episode, episode.task if task.differences(episode.task) else task, out, policy)
     except RateError as error:
         return error.cause
 
 
-def _review(episode: Episode, out: Path, policy: Path | None) -> Review:
-    task, facts = episode.task, episode.path.stat()
+def _review(episode: Episode, task: Task, out: Path, policy: Path | None) -> Review:
+    facts = episode.path.stat()
     key = hashlib.sha256(repr((episode.path.name, facts.st_size, facts.st_mtime_ns)).encode()).hexdigest()[:16]
     video = out / VIDEOS / f"{key}.mp4"
     controller = None if policy is None else shared_controller(policy)

@@ -74,7 +74,7 @@ def _measure(review: Review, summary: Summary) -> None:
     peaks = {name: float(series.max()) for name, series in review.peaks_mm.items()}
     summary.peak_depth_mm, summary.peak_shear_mm = peaks.get("depth"), peaks.get("shear")
     summary.operator_share = float(review.operator.mean())
-    if len(review.predicted):
+    if len(review.predicted) and review.taught.any():
         series = (review.action, review.predicted, review.state)
         recorded, predicted, state = (_places(review.task, each[review.taught]) for each in series)
         summary.error, summary.standing_error = (

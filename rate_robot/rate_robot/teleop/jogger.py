@@ -28,7 +28,7 @@ class Jogger(ABC):
     def move(self, seconds: float) -> np.ndarray | None:
         """The move for the next `seconds`, as `jog` takes it, or `None` if the operator is not driving."""
 
-    def release(self, *, handing_back: bool) -> None:
+    def release(self, *, was_driving: bool) -> None:
         self._target = None
 
     def target(self, hold: np.ndarray, seconds: float) -> np.ndarray | None:

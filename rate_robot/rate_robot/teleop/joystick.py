@@ -45,6 +45,8 @@ class Joystick(Jogger):
         # A button that is down in the first message was not pressed for us.
         fresh = set() if self._pressed is None else pressed - self._pressed
         self._pressed, self._heard_ns, self._velocity = pressed, self._clock(), None
+        if layout.dead_man not in pressed:
+            fresh -= {layout.home}
         self._locked &= layout.dead_man in pressed
         if layout.dead_man in pressed and not self._locked:
             tilts = np.array([_tilt(axes, axis) for axis in (*layout.axes, layout.gripper_axis)])
@@ -61,14 +63,14 @@ class Joystick(Jogger):
         target = super().target(hold, seconds)
         let_go, self._driving = self._driving and target is None, target is not None
         if let_go:  # stop now, rather than at the last target
-            super().release(handing_back=False)
+            super().release(was_driving=False)
             return hold
         return target
 
-    def release(self, *, handing_back: bool) -> None:
-        super().release(handing_back=handing_back)
+    def release(self, *, was_driving: bool) -> None:
+        super().release(was_driving=was_driving)
         self._driving = False
-        if handing_back:  # a button that is still held would take the arm straight back
+        if was_driving:  # a button that is still held would take the arm straight back
             self._velocity, self._locked = None, self.held or self._locked
 
 

@@ -65,8 +65,8 @@ class Keyboard(Jogger):
         self._queued = None if (move == self._queued).all() else self._queued - move
         return move
 
-    def release(self, *, handing_back: bool) -> None:
-        super().release(handing_back=handing_back)
+    def release(self, *, was_driving: bool) -> None:
+        super().release(was_driving=was_driving)
         self._queued = None
 
     def _step(self) -> np.ndarray:

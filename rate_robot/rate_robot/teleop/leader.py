@@ -13,7 +13,7 @@ from rate_robot.handover import Handover
 from rate_robot.teleop.jog import MAX_LEAD_RAD
 
 _LOST_RAD = 0.8  # a leader that is further ahead has been dropped, or its encoder has wrapped round
-_TRIGGER_MATCH_RAD = 0.02
+_TRIGGER_MATCH_RAD = 0.001
 
 
 class Leader:
@@ -28,7 +28,7 @@ class Leader:
     ) -> None:
         """An `eager` leader needs no asking, which suits a stack with no policy."""
         self.wanted = self._eager = eager
-        self._near_rad, self._envelope = rig.teleop.leader.near_rad, Envelope(rig.limits.workspace)
+        self._near, self._envelope = rig.teleop.leader, Envelope(rig.limits.workspace)
         self._tell, self._clock = tell, clock
         self._joints: np.ndarray | None = None
         self._trigger: float | None = None
@@ -44,23 +44,17 @@ class Leader:
         """Take the leader's gripper."""
         self._trigger = float(np.clip(trigger, xarm.LOWER[7], xarm.UPPER[7]))
 
-    def release(self, *, handing_back: bool) -> None:
+    def release(self, *, was_driving: bool) -> None:
         self.wanted, self._handover, self._trigger_side = self._eager, None, None
 
     def target(self, hold: np.ndarray, seconds: float) -> np.ndarray | None:
         if not self.wanted:
             return None
         driving = self._handover is not None
-        if self._joints is None or self._clock() - self._heard_ns > MAX_AGE_NS:
-            problem = "it is silent"
-        else:
-            apart = self._joints - hold[:7]
-            far = np.flatnonzero(np.abs(apart) > (_LOST_RAD if driving else self._near_rad))
-            problem = ", ".join(f"turn {xarm.JOINTS[joint]} by {-apart[joint]:+.2f} rad" for joint in far)
-        if problem:
+        if problem := self._problem(hold, driving):
             self._tell(f"The leader does not have the arm: {problem}.")
             self._handover = self._trigger_side = None
-            return hold if driving else None
+            return hold if driving or not self._eager else None  # a policy is stopped at once, even from afar
         assert self._joints is not None
         self._elapsed_ns += round(1e9 * seconds)
         leader = np.append(self._joints, hold[7])
@@ -72,6 +66,17 @@ class Leader:
             target = hold.copy()
         target[7] = self._grip(hold[7])
         return target
+
+    def _problem(self, hold: np.ndarray, driving: bool) -> str:
+        if self._joints is None or self._clock() - self._heard_ns > MAX_AGE_NS:
+            return "it is silent"
+        apart = hold[:7] - self._joints
+        if len(far := np.flatnonzero(np.abs(apart) > (_LOST_RAD if driving else self._near.near_rad))):
+            return ", ".join(f"turn {xarm.JOINTS[joint]} by {apart[joint]:+.2f} rad" for joint in far)
+        x, y, z = offset_mm = 1000 * (locate(hold) - locate(self._joints))[7:]
+        if not driving and np.linalg.norm(offset_mm) > self._near.near_mm:
+            return f"move its tool {x:+.0f} mm forward, {y:+.0f} left and {z:+.0f} up, at the follower's scale"
+        return ""
 
     def _grip(self, grip: float) -> float:
         """The trigger counts only once it has met the follower's grip, or taking over would drop the object."""

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from rate_core import RateError
 from rate_data.alerts import Formulation
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
@@ -23,6 +24,8 @@ class ImitationStage(Stage):
         self._chunk = settings.network.transformer.chunk
         self._alerts = data.alerts(alert)
         self._taught = self.usable(data.training)
+        if not len(self._taught) or not len(self.usable(data.validation)):
+            raise RateError("In these episodes the operator hardly moved the arm.", "Add the demonstrations' folder.")
         self._corrections = data.training[data.corrections[data.training]]
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _SIDE = 1000  # of the square that points are given in
+_LEAST_RANGE = 0.002  # so that a still joint's noise does not fill its chart
 _MOST_POINTS = 400
 
 
@@ -22,8 +23,9 @@ class Chart:
 def chart(title: str, series: Mapping[str, np.ndarray], span: tuple[float, float] | None = None) -> Chart:
     """`series`, each (T,), on one scale that covers at least `span`."""
     low = min(*(float(values.min()) for values in series.values()), span[0] if span else np.inf)
-    high = max(*(float(values.max()) for values in series.values()), span[1] if span else low + 1e-6)
-    lines = {}
+    high = max(*(float(values.max()) for values in series.values()), span[1] if span else low)
+    slack = max(_LEAST_RANGE - (high - low), 0) / 2
+    low, high, lines = low - slack, high + slack, {}
     for name, values in series.items():
         steps = _thin(values)
         xs, ys = _SIDE * (steps + 0.5) / len(values), _SIDE * (high - values[steps]) / (high - low)

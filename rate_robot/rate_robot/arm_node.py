@@ -53,6 +53,7 @@ class ArmNode(RateNode):
             self.listen(Image, topics.tactile_shear(pad), partial(self._on_touch, pad, "shear"), depth=1)
         motions = {
             topics.START: supervisor.start,
+            topics.TELEOP_START: supervisor.start_teleop,
             topics.HOME: supervisor.go_home,
             topics.OPEN: supervisor.open_gripper,
         }

@@ -75,6 +75,11 @@ class Supervisor:
             self._enter(Mode.POLICY)
             self._handed_back = handed_back
 
+    def start_teleop(self) -> None:
+        """Follow the operator alone, until `start`."""
+        self._engage()
+        self._enter(Mode.TELEOP)
+
     def stop(self) -> None:
         """Come to rest. A fault stays, and no longer lets the operator back out."""
         if self.mode is Mode.FAULT:

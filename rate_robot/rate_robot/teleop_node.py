@@ -45,13 +45,17 @@ class TeleopNode(RateNode):
     def __init__(self) -> None:
         super().__init__("teleop")
         self._device = self.setting("device", "keyboard", "keyboard, gamepad, spacemouse or leader.")
-        assisting = self.setting("assisting", False, "Whether a policy runs, from which a leader takes over if asked.")
+        assisting = self._assisting = self.setting(
+            "assisting", False, "Whether a policy runs, from which a leader takes over if asked."
+        )
         self._mode, self._ticked_ns = Mode.IDLE.value, 0
         self._start_at: float | None = None
         self._keys = keyboard.Keyboard(self.rig, self.complain)
         self._driver = self._keys if self._device == "keyboard" else self._connect(assisting)
         self._commands = self.advertise(JointTrajectory, topics.TELEOP_COMMAND)
-        self._callers = {name: self.create_client(Trigger, name) for name in keyboard.SERVICE_KEYS.values()}
+        self._callers = {
+            name: self.create_client(Trigger, name) for name in (*keyboard.SERVICE_KEYS.values(), topics.TELEOP_START)
+        }
         self.listen(JointState, topics.HOLD, self._on_hold, depth=1)
         self.listen(String, topics.MODE, self._on_mode)
         self._terminal = Terminal() if has_terminal() else None
@@ -110,7 +114,10 @@ class TeleopNode(RateNode):
         if message.data != Mode.TELEOP.value:
             self._release(was_driving=self._mode == Mode.TELEOP.value)
         self._mode = message.data
-        self.get_logger().info(f"The arm's mode is {self._mode}.")
+        waiting = self._mode == Mode.POLICY.value and not self._assisting
+        self.get_logger().info(
+            "The arm is started, and waits for you." if waiting else f"The arm's mode is {self._mode}."
+        )
 
     def _on_joy(self, joystick: Joystick, message: Joy) -> None:
         for service in joystick.read(message.axes, message.buttons):
@@ -140,6 +147,8 @@ class TeleopNode(RateNode):
         for key in "" if self._terminal is None else self._terminal.keys():
             if key in keyboard.SERVICE_KEYS:
                 self._request(keyboard.SERVICE_KEYS[key])
+            elif key == keyboard.TAKE_OVER and self._mode == Mode.IDLE.value:
+                self._call(topics.TELEOP_START)
             elif key == keyboard.HELP:
                 self._show_keys()
             elif isinstance(self._driver, Leader):
@@ -148,7 +157,7 @@ class TeleopNode(RateNode):
                 self.get_logger().info(f"Steps of {self._keys.toggle_fine():g} mm.")
             elif self._keys.press(key) and not self._listening:
                 self._release(was_driving=False)
-                self.complain(f"The arm's mode is {self._mode}, so it does not follow keys. `g` starts it.")
+                self.complain(f"The arm's mode is {self._mode}, so it does not follow keys. `t` starts it for you.")
 
     def _request(self, service: str) -> None:
         if service == topics.START and self._mode == Mode.TELEOP.value:

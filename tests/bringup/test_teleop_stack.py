@@ -29,7 +29,7 @@ def test_keys_record_keep_and_discard_takes_that_import_as_the_operators(probe, 
     with InTerminal(*RATE, "run", "usb_insertion", "teleop:=keyboard", f"record:={tmp_path}/bags") as running:
         for number, verdict in enumerate("32"):
             running.wait_for(f"Scene {number} is ready")
-            running.wait_for(lambda: running.output.rpartition("mode is ")[2].startswith("policy"))
+            running.wait_for(lambda: running.output.rpartition("The arm")[2].startswith(" is started"))
             let_pass(running, states, 10)
             start = height_mm(states[-1])
             running.type("\x1b[H\x1b[D")  # Home and Left end in keys' letters

@@ -256,3 +256,13 @@ def test_the_gripper_opens_on_request_even_before_the_pads_run(task):
     bench.run(3000)
     np.testing.assert_allclose(bench.arm.positions, [*start[:7], 0], atol=1e-9)
     assert bench.mode == "idle"
+
+
+def test_the_operator_can_start_the_arm_without_the_policy_getting_it(task):
+    bench = Bench(task)
+    start = bench.arm.read()
+    bench.supervisor.start_teleop()
+    drive(bench, 400)
+    np.testing.assert_array_equal(bench.arm.read(), start)
+    bench.run(400, lambda: bench.supervisor.teleoperate(bench.to(start + 0.05 * np.eye(8)[7])))
+    assert (bench.mode, bench.arm.read()[7]) == ("teleop", pytest.approx(0.45))

@@ -75,9 +75,7 @@ def inspect(
     result = inspect_dataset(episodes, task, folder, out or episodes / "inspection")
     used = [each for each in result.episodes if not each.excluded]
     lines = [f"{each.name}: {'; '.join(each.flags)}" for each in used if each.flags]
-    lines.append(
-        f"{len(lines)} of {len(used)} deserve a look, and {len(result.episodes) - len(used)} more are excluded."
-    )
+    lines.append(f"{len(lines)} of {len(used)} episodes to look at; {len(result.episodes) - len(used)} more excluded.")
     if result.error is not None:
         misses = f"{result.error:.3g} {result.error_unit}"
         lines.append(f"The policy misses by {misses}; standing still, by {result.standing_error:.3g}.")

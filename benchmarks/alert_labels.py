@@ -15,14 +15,12 @@ from rate_core.parallel import parallel_map
 from rate_data import load_episode
 from rate_data.alerts import AlertScale
 from rate_data.exclusions import find_episodes
-from rate_training.episode_arrays import episode_arrays
-from rate_training.settings import load_settings
+from rate_data.loads import episode_load
 
 
 def load_and_force(path: Path) -> tuple[np.ndarray, np.ndarray]:
     with load_episode(path) as episode:
-        arrays = episode_arrays(episode.task, load_settings("small").network, 32, episode.fields, path)
-        return arrays["load"], episode.extras["true_force"]
+        return episode_load(episode.task, episode), episode.extras["true_force"]
 
 
 def main() -> None:

@@ -1,8 +1,16 @@
 """What the benchmarks share. Importing it puts the tests' helpers on the path."""
 
+import json
+import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -25,3 +33,32 @@ def measure(*words: object) -> dict[str, float]:
     command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "rate_bringup.cli", *map(str, words)]
     seconds, kilobytes = map(float, subprocess.check_output(command).split())
     return {"seconds": round(seconds, 2), "peak_mb": round(kilobytes / 1024)}
+
+
+@contextmanager
+def lerobot() -> Iterator[Callable[..., Any]]:
+    """A way to call the functions of `lerobot_peer.py`, in the interpreter that LEROBOT_PYTHON names."""
+    if "LEROBOT_PYTHON" not in os.environ:
+        raise SystemExit("Install LeRobot in an environment of its own, and set LEROBOT_PYTHON to its interpreter.")
+    command = [os.environ["LEROBOT_PYTHON"], Path(__file__).with_name("lerobot_peer.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+
+        def call(*words: object) -> Any:
+            print(json.dumps(words), file=peer.stdin, flush=True)
+            return json.loads(peer.stdout.readline())
+
+        yield call
+
+
+def timings_ms(call: Callable[[], object], count: int) -> list[float]:
+    """Of `count` calls, after one that warms up."""
+    stamps = [(call(), time.perf_counter())[1] for _ in range(count + 1)]
+    return (1000 * np.diff(stamps)).tolist()
+
+
+def spread(times_ms: Sequence[float]) -> dict[str, float]:
+    return {"median_ms": round(np.median(times_ms), 2), "p99_ms": round(np.percentile(times_ms, 99), 2)}
+
+
+def report(result: object) -> None:
+    print(json.dumps(result, indent=2))

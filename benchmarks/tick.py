@@ -1,73 +1,55 @@
-"""What a control step costs on this CPU, for both presets, beside the same network run eagerly in torch.
+"""`Controller.step` beside LeRobot's ACT, in alternating rounds, and the rendering of both pads.
 
-    .venv/bin/python benchmarks/tick.py
+    LEROBOT_PYTHON=... .venv/bin/python benchmarks/tick.py POLICY
 
-Camera frames are 640x480 and pad images 320x240. The weights are random, which does not change the time.
+POLICY is of the paper preset, and has been through `rate optimize`. Cameras are 640x480 and pads 320x240.
 """
 
-import json
-import tempfile
-import time
-from collections.abc import Callable
+import itertools
+import sys
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import torch
+from harness import TASK, lerobot, report, spread, timings_ms
+from sensors import rig_frames
 
-from rate_bringup.catalogue import find_task
-from rate_core import Observation
-from rate_core.observation import Touch
-from rate_core.task import load_task
+from rate_bringup.catalogue import find_policy
+from rate_core.parallel import cores
 from rate_perception.gelsight import render
 from rate_policy import Controller
-from rate_policy.export import save_policy
-from rate_policy.folder import Manifest
-from rate_policy.networks.rate import RateNetwork
-from rate_policy.preprocessing import preprocess
-from rate_training.methods import METHODS
-from rate_training.settings import PRESETS, load_settings
+from rate_policy.runtime.cpu import full_precision
 
-TASK = load_task(find_task("usb_insertion"))
-RNG = np.random.default_rng(0)
-
-
-def median_ms(call: Callable[[], object], seconds: float = 4.0) -> float:
-    stamps = [time.perf_counter()]
-    while stamps[-1] - stamps[0] < seconds:
-        call()
-        stamps.append(time.perf_counter())
-    return round(1000 * float(np.median(np.diff(stamps))), 2)
-
-
-@torch.no_grad()
-def eager_step(network: RateNetwork, manifest: Manifest, observation: Observation) -> None:
-    """With the history cached, as the controller has it."""
-    arrays = preprocess(observation, TASK, manifest.network, touch=True)
-    inputs = {name: torch.from_numpy(array)[None] for name, array in arrays.items()}
-    contact = network.risk.contact(inputs["tactile"])
-    network(**inputs, history=contact[:, None].expand(-1, manifest.network.history.frames, -1))
-
-
-def time_preset(preset: str, observation: Observation) -> dict[str, float]:
-    settings, parts = load_settings(preset), METHODS["rate"].parts
-    network = RateNetwork(TASK, settings.network, parts)
-    described = {"network": settings.network, "parts": parts, "aggregation": settings.aggregation}
-    manifest = Manifest(task=TASK, method="rate", simulated=True, training={}, **described)
-    with tempfile.TemporaryDirectory() as folder:
-        save_policy(Path(folder) / "policy", network, manifest)
-        ours = median_ms(partial(Controller.load(Path(folder) / "policy").step, observation))
-    eager = median_ms(partial(eager_step, network, manifest, observation))
-    return {"controller_ms": ours, "eager_ms": eager, "ratio": round(eager / ours, 2)}
+ROUNDS, STEPS = 8, {"cpu": 12, "cuda": 250}
 
 
 def main() -> None:
-    cameras = {name: RNG.integers(0, 256, (480, 640, 3), np.uint8) for name in TASK.cameras}
-    touch = Touch(*(RNG.normal(0, 1e-5, shape).astype(np.float32) for shape in ((240, 320), (240, 320, 2))))
-    observation = Observation(cameras, dict.fromkeys(TASK.tactile, render(touch, TASK.rendering)), np.array(TASK.home))
-    result = {preset: time_preset(preset, observation) for preset in PRESETS}
-    both_pads = median_ms(lambda: [render(touch, TASK.rendering) for _ in TASK.tactile])
-    print(json.dumps(result | {"render_both_pads_ms": both_pads}, indent=2))
+    policy, frames = Path(sys.argv[1]), itertools.cycle(rig_frames(TASK, 24))
+    fastest = Controller.load(policy)
+    exact = Controller(fastest.manifest, full_precision(policy, fastest.manifest))
+    controllers = {each.runtime.name: each for each in (exact, Controller.load(policy, threads=cores()), fastest)}
+    small, times = Controller.load(find_policy("bundled", TASK)), defaultdict(list)
+
+    def step(controller: Controller) -> None:
+        controller.step(next(frames)[0])
+
+    with lerobot() as peer:
+        for _ in range(ROUNDS):
+            for name, controller in controllers.items():
+                times[name] += timings_ms(partial(step, controller), STEPS[name.split()[0]])
+            for device in {name.split()[0] for name in controllers}:
+                times[f"LeRobot {device}"] += peer("tick", device, STEPS[device])
+            times["small preset"] += timings_ms(partial(step, small), 50)
+            times["rendering"] += timings_ms(
+                lambda: [render(pad, TASK.rendering) for pad in next(frames)[1].values()], 50
+            )
+        result = {"peer": peer("version")} | {name: spread(each) for name, each in times.items()}
+    for name in controllers:
+        theirs = result[f"LeRobot {name.split()[0]}"]
+        result[name]["times_lerobot"] = round(theirs["median_ms"] / result[name]["median_ms"], 2)
+    cpu_ms = min(result[name]["median_ms"] for name in controllers if name.startswith("cpu"))
+    result["rendering"]["share_of_cpu_tick"] = round(result["rendering"]["median_ms"] / cpu_ms, 3)
+    report(result)
 
 
 if __name__ == "__main__":

@@ -35,9 +35,11 @@ def _start_worker() -> None:
     cv2.setNumThreads(1)
 
 
-def parallel_map(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """`map`, in order, with one process a core."""
-    workers = min(cores(), len(jobs))
+def parallel_map(
+    function: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None
+) -> Iterator[Result]:
+    """`map`, in order, by default with one process a core."""
+    workers = min(workers or cores(), len(jobs))
     if workers <= 1:
         yield from map(function, jobs)
         return

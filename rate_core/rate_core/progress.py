@@ -1,5 +1,6 @@
 """Progress on stderr: a bar in a terminal, an occasional line in a log."""
 
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -12,14 +13,20 @@ T = TypeVar("T")
 _LOG_INTERVAL_S = 10.0
 
 
+def _speaks() -> bool:
+    """Of several processes that a launcher has started together, only the first does."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def say(text: str) -> None:
     """Tell the user something, leaving stdout to results."""
-    print(text, file=sys.stderr, flush=True)
+    if _speaks():
+        print(text, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Yield `items` while showing how many of `total` are done."""
-    if sys.stderr.isatty():
+    if sys.stderr.isatty() and _speaks():
         yield from rich.progress.track(items, label, total, console=rich.console.Console(stderr=True))
         return
     shown = time.monotonic()

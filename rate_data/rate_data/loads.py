@@ -8,10 +8,18 @@ import numpy as np
 
 from rate_core.task import Task
 from rate_core.touch import coarsen
-from rate_data.episode import Felt
+from rate_data.episode import Episode, Felt
 
 _SETTLE_S = 0.25
 _THUMBNAIL = (40, 30)  # fine enough to show markers moving, and coarse enough to average out noise
+
+
+def episode_load(task: Task, episode: Episode, fields: Collection[str] | None = None) -> np.ndarray:
+    """`LoadMeter.load` of a whole episode, by default from all the fields that it has."""
+    meter = LoadMeter(task, episode.fields if fields is None else fields)
+    for t in range(len(episode)):
+        meter.add({} if meter.coarse else episode.observation(t).tactile, episode.touch(t))
+    return meter.load(episode.action, episode.state)
 
 
 class LoadMeter:

@@ -7,9 +7,10 @@ import numpy as np
 
 from rate_core import Observation
 from rate_policy.aggregation import Aggregator
-from rate_policy.folder import ACTION_GRAPH, TOUCH_GRAPH, Manifest, read_manifest
+from rate_policy.folder import Manifest, read_manifest
 from rate_policy.preprocessing import preprocess
-from rate_policy.runtime import Graph
+from rate_policy.runtime.base import Arrays, Runtime
+from rate_policy.runtime.saved import choose_runtime
 
 
 class Controller:
@@ -17,28 +18,27 @@ class Controller:
 
     Attributes:
         manifest: The policy's task, method and sizes.
+        runtime: What runs the networks; its `name` says on what, and in which precision.
         plan: After `step`, the action and the positions that follow it, (PLAN_STEPS, joints).
         alert: After `step`, the predicted alert in [0, 1]; `None` if the policy has no alert head.
+        history: After `step`, the window that the risk encoder read, if there is one.
+        outputs: After `step`, what the network gave.
     """
 
-    def __init__(self, manifest: Manifest, action_graph: Graph, touch_graph: Graph | None) -> None:
-        self.manifest = manifest
-        self._action_graph = action_graph
-        self._touch_graph = touch_graph
+    def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
+        self.manifest, self.runtime = manifest, runtime
         self._offsets = manifest.network.history.offsets()
         self.reset()
 
     @classmethod
     def load(cls, path: str | Path, *, threads: int | None = None) -> "Controller":
-        """Open a policy folder, to run on `threads` cores (default: all).
+        """Open a policy folder, with its fastest faithful runtime. Given `threads`, it runs on that many CPU cores.
 
         Raises:
             RateError: The folder is missing or damaged.
         """
-        folder = Path(path)
-        manifest = read_manifest(folder)
-        touch_graph = Graph(folder / TOUCH_GRAPH, threads) if manifest.parts.risk else None
-        return cls(manifest, Graph(folder / ACTION_GRAPH, threads), touch_graph)
+        manifest = read_manifest(Path(path))
+        return cls(manifest, choose_runtime(Path(path), manifest, threads))
 
     def reset(self) -> None:
         """Forget the last episode."""
@@ -46,16 +46,22 @@ class Controller:
         self._contacts: deque[np.ndarray] = deque(maxlen=1 - self._offsets[0])
         self.plan = np.empty((0, len(self.manifest.task.joints)))
         self.alert: float | None = None
+        self.history: np.ndarray | None = None
+        self.outputs: Arrays = {}
 
     def step(self, observation: Observation) -> np.ndarray:
         """The action: where each joint should be at the next step, (joints,)."""
-        inputs = preprocess(observation, self.manifest.task, self.manifest.network, touch=self.manifest.parts.touch)
-        if self._touch_graph is not None:
+        manifest = self.manifest
+        return self.advance(preprocess(observation, manifest.task, manifest.network, touch=manifest.parts.touch))
+
+    def advance(self, inputs: Arrays) -> np.ndarray:
+        """`step`, for an observation that has been through `preprocess`."""
+        if (contact := self.runtime.encode(inputs)) is not None:
             # Each frame is encoded once. Until the history has filled, the first frame stands for the earlier ones.
-            self._contacts.append(self._touch_graph(inputs)["contact"])
+            self._contacts.append(contact)
             newest = len(self._contacts) - 1
-            inputs["history"] = np.stack([self._contacts[max(newest + offset, 0)] for offset in self._offsets])
-        outputs = self._action_graph(inputs)
-        self.alert = float(outputs["alert"]) if "alert" in outputs else None
-        self.plan = self._aggregator.add(outputs["chunk"])
+            self.history = np.stack([self._contacts[max(newest + offset, 0)] for offset in self._offsets])
+        self.outputs = self.runtime.decide(self.history)
+        self.alert = float(self.outputs["alert"]) if "alert" in self.outputs else None
+        self.plan = self._aggregator.add(self.outputs["chunk"])
         return self.plan[0]

@@ -1,6 +1,7 @@
 """A network to a policy folder, and back."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import safetensors.torch
@@ -10,12 +11,41 @@ from rate_core.files import atomic
 from rate_policy.folder import ACTION_GRAPH, TOUCH_GRAPH, WEIGHTS, Manifest, read_manifest, write_manifest
 from rate_policy.networks.rate import RateNetwork
 
+HEAD = "transformer"
 _OPSET = 17
 
 
 def save_policy(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
     """Write a new policy folder: the weights, and the graphs that the controller runs. `network` ends on the CPU."""
     network.cpu().eval()
+    inputs = example_inputs(manifest)
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        save_weights(network, scratch / WEIGHTS)
+        _export(network, inputs, _outputs(manifest), scratch / ACTION_GRAPH)
+        if network.risk is not None:
+            _export(network.risk.contact, {"tactile": inputs["tactile"]}, ["contact"], scratch / TOUCH_GRAPH)
+        write_manifest(scratch, manifest)
+
+
+@torch.no_grad()
+def export_parts(network: RateNetwork, manifest: Manifest, folder: Path) -> dict[str, Path]:
+    """A graph for each encoder and then one for the `HEAD`, so that each can have a precision of its own."""
+    values, paths = example_inputs(manifest), {name: folder / f"{name}.onnx" for name in (*network.encoders(), HEAD)}
+    for name, (source, encoder) in network.encoders().items():
+        _export(_Part(network, encoder), {source: values[source]}, [name], paths[name])
+        values[name] = encoder(values[source])
+    _export(
+        _Part(network, network.decide),
+        {name: values[name] for name in network.head_inputs()},
+        _outputs(manifest),
+        paths[HEAD],
+    )
+    return paths
+
+
+def example_inputs(manifest: Manifest) -> dict[str, torch.Tensor]:
+    """Zeros for `RateNetwork.forward`, in its order."""
     task, config, parts = manifest.task, manifest.network, manifest.parts
     inputs = {
         "cameras": torch.zeros(1, len(task.cameras), config.vision.size, config.vision.size, 3, dtype=torch.uint8),
@@ -26,13 +56,7 @@ def save_policy(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
         inputs["tactile"] = torch.zeros(1, len(task.tactile), size, size, 3, dtype=torch.uint8)
     if parts.risk:
         inputs["history"] = torch.zeros(1, config.history.frames, config.history.features)
-    with atomic(folder) as scratch:
-        scratch.mkdir()
-        save_weights(network, scratch / WEIGHTS)
-        _export(network, inputs, ["chunk", "alert"] if parts.alert else ["chunk"], scratch / ACTION_GRAPH)
-        if network.risk is not None:
-            _export(network.risk.contact, {"tactile": inputs["tactile"]}, ["contact"], scratch / TOUCH_GRAPH)
-        write_manifest(scratch, manifest)
+    return inputs
 
 
 def load_network(folder: Path) -> RateNetwork:
@@ -46,6 +70,20 @@ def load_network(folder: Path) -> RateNetwork:
 def save_weights(module: torch.nn.Module, path: Path) -> None:
     """Write a module's state as safetensors."""
     path.write_bytes(safetensors.torch.save({name: value.contiguous() for name, value in module.state_dict().items()}))
+
+
+class _Part(torch.nn.Module):
+    def __init__(self, network: RateNetwork, run: Callable[..., object]) -> None:
+        super().__init__()
+        self.network, self._run = network, (run,)  # in a tuple, or a module would be registered twice
+        self.eval()
+
+    def forward(self, *inputs: torch.Tensor) -> object:
+        return self._run[0](*inputs)
+
+
+def _outputs(manifest: Manifest) -> list[str]:
+    return ["chunk", "alert"] if manifest.parts.alert else ["chunk"]
 
 
 def _export(module: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str], path: Path) -> None:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
@@ -44,7 +46,7 @@ class Manifest(Schema):
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Seal a folder whose other files are complete."""
     values = manifest.model_dump(mode="json")
-    values["sha256"] = {name: _digest(folder / name) for name in manifest.files} | {"description": _seal(values)}
+    values["sha256"] = digest_files(folder, manifest.files) | {"description": _seal(values)}
     (folder / MANIFEST).write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
 
 
@@ -70,7 +72,8 @@ def read_manifest(folder: Path) -> Manifest:
     for name in manifest.files:
         if not (folder / name).is_file():
             raise RateError(f"{source} is damaged: {name} is missing.", _CURE)
-        if _digest(folder / name) != manifest.sha256.get(name):
+    for name, digest in digest_files(folder, manifest.files).items():
+        if digest != manifest.sha256.get(name):
             raise RateError(f"{source} is damaged: {name} is not the file that was saved.", _CURE)
     return manifest
 
@@ -97,5 +100,15 @@ def _seal(values: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
+def digest_files(folder: Path, names: Collection[str]) -> dict[str, str]:
+    """Each file's SHA-256. At the paper's size they are half a gigabyte, so they are read side by side."""
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(names, pool.map(_digest, (folder / name for name in names)), strict=True))
+
+
 def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()

@@ -1,15 +1,18 @@
 """Runs a policy on live topics."""
 
+import math
 import threading
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Float32, String
 from trajectory_msgs.msg import JointTrajectory
 
-from rate_core import messages, topics
+from rate_core import Observation, messages, topics
 from rate_core.modes import Mode
 from rate_core.ros.convert import trajectory_to_message
 from rate_core.ros.node import OK, WARN, RateNode
@@ -18,8 +21,10 @@ from rate_core.sampler import MAX_AGE_NS, Sampler, StaleInputError
 from rate_core.trajectory import Trajectory
 from rate_policy.controller import Controller
 from rate_policy.folder import check_policy
+from rate_policy.pacing import PATIENCE_NS, Pacer
+from rate_policy.runtime.saved import choose_runtime
 
-_PATIENCE_NS = 5_000_000  # how long a step waits for streams that have not reached it
+_TRIAL_STEPS = 5
 _BUFFERED = 64  # messages on each topic
 
 
@@ -30,8 +35,10 @@ class PolicyNode(RateNode):
         super().__init__("policy")
         folder = Path(self.setting("policy", "", "The policy folder."))
         allowed = self.setting("allow_sim_policy", False, "Run a policy trained in simulation on a real rig.")
-        check_policy(folder, self.task, allow_simulated=allowed or self.get_parameter("use_sim_time").value)
-        self._controller = Controller.load(folder)
+        self._simulated = self.get_parameter("use_sim_time").value
+        manifest = check_policy(folder, self.task, allow_simulated=allowed or self._simulated)
+        self._controller = Controller(manifest, choose_runtime(folder, manifest, None))
+        self._too_slow = "" if self._simulated else self._try_out()  # a simulated clock waits
         self._commands = self.advertise(JointTrajectory, topics.COMMAND)
         self._alerts = self.advertise(Float32, topics.ALERT) if self._controller.manifest.parts.alert else None
         self._joints = messages.JointReader(self.task.joints, self.task.gripper_joints)
@@ -40,6 +47,7 @@ class PolicyNode(RateNode):
 
         self._changed = threading.Condition()  # guards what follows
         self._sampler = Sampler(topics.observed(self.task), self.task.period_ns, _BUFFERED)
+        self._pacer = Pacer(topics.observed(self.task))
         self._sampled_ns = -1
         self._running = self._entered = False
 
@@ -55,10 +63,29 @@ class PolicyNode(RateNode):
             return WARN, self._problem
         if not self._commands.get_subscription_count():
             return WARN, f"nothing listens to {self._commands.topic_name}"
-        return OK, "commanding" if self._running else "ready"
+        doing = "commanding" if self._running else "ready"
+        return (WARN, f"{doing}, but {self._too_slow}") if self._too_slow else (OK, doing)
 
     def progress_ns(self) -> int:
         return max(self._sampled_ns, 0)
+
+    def _try_out(self) -> str:
+        """Warm the runtime up. Return, and say, how this machine falls short of the task's rate, if it does."""
+        task, blank, seconds = self.task, np.zeros((480, 640, 3), np.uint8), math.inf
+        observation = Observation(
+            dict.fromkeys(task.cameras, blank), dict.fromkeys(task.tactile, blank), np.zeros(len(task.joints))
+        )
+        for _ in range(_TRIAL_STEPS):  # the quickest counts, since the other nodes are starting too
+            start = time.perf_counter()
+            self._controller.step(observation)
+            seconds = min(seconds, time.perf_counter() - start)
+        took = f"a step takes {1000 * seconds:.1f} ms on {self._controller.runtime.name}"
+        if seconds < 1 / task.rate_hz:
+            self.get_logger().info(f"Loaded; {took}.")
+            return ""
+        shortfall = f"this machine cannot hold {task.rate_hz:g} Hz: {took}"
+        self.get_logger().warning(f"Do not start the arm: {shortfall}. Try `rate optimize`, or the small preset.")
+        return shortfall
 
     def _on_image(self, topic: str, message: Image) -> None:
         self._file(topic, messages.nanoseconds(message.header.stamp), message)
@@ -75,6 +102,7 @@ class PolicyNode(RateNode):
     def _file(self, topic: str, stamp_ns: int, value: Any) -> None:
         with self._changed:
             self._sampler.add(topic, stamp_ns, value)
+            self._pacer.add(topic, stamp_ns, self.now_ns())
             self._changed.notify()
 
     def _on_mode(self, message: String) -> None:
@@ -104,19 +132,22 @@ class PolicyNode(RateNode):
                 self.complain(f"Not commanding: {self._problem}.")
 
     def _due_step(self) -> int | None:
-        """The newest step that every stream has reached or that has waited long enough, unless it is done."""
+        """The newest step that no message will still change or that has waited long enough, unless it is done."""
         now_ns = self.now_ns()
         if now_ns < self._sampled_ns - 5 * MAX_AGE_NS:  # the clock has gone back, as when a bag is played again
             self._sampler.clear()
             self._sampled_ns = -1
         complete_ns = min(self._sampler.complete_until() or 0, now_ns + self.task.period_ns)
-        step_ns = self._sampler.step_at(max(complete_ns, now_ns - _PATIENCE_NS))
+        step_ns = self._sampler.step_at(max(complete_ns, now_ns - PATIENCE_NS))
+        upcoming_ns = self._sampler.step_at(now_ns - PATIENCE_NS) + self.task.period_ns
+        if not self._simulated and self._pacer.settled(upcoming_ns):
+            step_ns = max(step_ns, upcoming_ns)
         if self._entered:
             return max(step_ns, self._sampled_ns)
         return step_ns if step_ns > self._sampled_ns else None
 
     def _seconds_until_due(self) -> float:
-        due_ns = self._sampled_ns + self.task.period_ns + _PATIENCE_NS
+        due_ns = self._sampled_ns + self.task.period_ns + PATIENCE_NS
         return min(max(due_ns - self.now_ns(), 1e6), self.task.period_ns) / 1e9
 
     def _describe(self, stale: list[str]) -> str:

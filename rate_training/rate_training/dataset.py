@@ -1,34 +1,29 @@
 """The demonstrations, laid end to end. A "step" here is an index into all episodes' rows together."""
 
 import hashlib
-import math
-import os
-import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
 
-from rate_core.parallel import parallel_map
+from rate_core.parallel import cores, parallel_map
 from rate_core.progress import track
 from rate_core.task import Task
 from rate_data.alerts import AlertScale, Formulation, alert_labels
 from rate_data.episode import FIELDS
-from rate_training.episode_arrays import episode_arrays
+from rate_training import team
+from rate_training.disk_arrays import DiskArrays
+from rate_training.episode_arrays import store_episode
 from rate_training.settings import Settings
 from rate_training.survey import hold_out, shared_fields, survey
 
+T = TypeVar("T")
 _ENCODE_BATCH = 64
-
-
-def disk_array(shape: Sequence[int], dtype: np.dtype, folder: Path) -> np.ndarray:
-    """An array in a nameless file in `folder`, which the system keeps in memory only as far as there is room."""
-    with tempfile.TemporaryFile(dir=folder) as file:
-        # Reserved now, since a full disk would otherwise kill the process without a word when a page is written.
-        os.posix_fallocate(file.fileno(), 0, math.prod(shape) * dtype.itemsize)
-        return np.asarray(np.memmap(file, dtype, "w+", shape=tuple(shape)))
 
 
 class Dataset:
@@ -52,23 +47,24 @@ class Dataset:
         paths: Sequence[Path],
         settings: Settings,
         scratch: Path,
-        device: torch.device,
         held_out_before: Collection[str] = (),
     ) -> None:
         self.episodes = survey(task, paths)
-        self.task, self.device, self._scratch = task, device, scratch
+        self.task, self.device = task, team.accelerator().device
         paths, lengths = [entry.path for entry in self.episodes], [entry.length for entry in self.episodes]
         self.simulated = any(entry.simulated for entry in self.episodes)
         ends = np.cumsum(lengths)
         self._spans = [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
         self.first, self.last = np.repeat(ends - lengths, lengths), np.repeat(ends - 1, lengths)
 
-        self._arrays: dict[str, np.ndarray] = {}
-        fields = shared_fields(self.episodes)
-        loaded = parallel_map(partial(episode_arrays, task, settings.network, settings.decoder.size, fields), paths)
-        for rows, arrays in zip(self._spans, track(loaded, "Reading episodes", len(paths)), strict=True):
-            self._store(rows, arrays)
-
+        self._disk, self._arrays = DiskArrays(scratch, len(self)), dict[str, np.ndarray]()
+        store = partial(
+            store_episode, task, settings.network, settings.decoder.size, shared_fields(self.episodes), self._disk
+        )
+        with self._filling([(path, int(rows.start)) for path, rows in zip(paths, self._spans, strict=True)]) as jobs:
+            done = parallel_map(store, jobs, max(cores() // team.neighbours()[1], 1))
+            (examples,) = deque(track(done, "Reading episodes", len(jobs)), maxlen=1)
+            self._arrays |= {name: self._disk.open(name, row) for name, row in examples.items()}
         self.targets = tuple(name for name in FIELDS if name in self._arrays)
         self.taught = self._arrays["taught"]
         self.corrections = self.taught & np.repeat([entry.corrected for entry in self.episodes], lengths)
@@ -88,7 +84,7 @@ class Dataset:
         return len(self.first)
 
     def get(self, name: str, steps: np.ndarray) -> torch.Tensor:
-        """Rows of one of `episode_arrays`, or of something that `cache` has added. `steps` may have any shape."""
+        """Rows of an array that `store_episode` or `cache` has made. `steps` may have any shape."""
         return self.tensor(self._arrays[name][steps])
 
     def width(self, name: str) -> int:
@@ -102,8 +98,9 @@ class Dataset:
         return np.maximum.accumulate(np.where(taught, chunk, steps[:, None]), axis=1), inside & self.tensor(taught)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
-        """`array` on the training device."""
-        return torch.as_tensor(array, device=self.device)
+        """`array` on the training device. To a GPU it goes in the background, while the last step is still running."""
+        tensor = torch.as_tensor(array)
+        return tensor.pin_memory().to(self.device, non_blocking=True) if self.device.type == "cuda" else tensor
 
     def shifted(self, steps: np.ndarray, offsets: Sequence[int]) -> tuple[np.ndarray, torch.Tensor]:
         """The steps at `offsets` from each of `steps`, clamped to its episode, and which needed no clamping; (B, K)."""
@@ -111,23 +108,32 @@ class Dataset:
         clamped = wanted.clip(self.first[steps, None], self.last[steps, None])
         return clamped, self.tensor(clamped == wanted)
 
-    def alerts(self, formulation: Formulation | None) -> torch.Tensor:
+    def alerts(self, formulation: Formulation | None) -> np.ndarray:
         """Every step's alert label, (steps,); zero throughout for `None`."""
         if formulation is None:
-            return torch.zeros(len(self), device=self.device)
-        labels = np.concatenate([alert_labels(self._severity[rows], formulation) for rows in self._spans])
-        return self.tensor(labels.astype(np.float32))
+            return np.zeros(len(self), np.float32)
+        return np.concatenate(
+            [alert_labels(self._severity[rows], formulation) for rows in self._spans], dtype=np.float32
+        )
 
     @torch.no_grad()
     def cache(self, name: str, encode: Callable[[np.ndarray], torch.Tensor]) -> None:
         """Run a frozen encoder once over every step, for `get(name, ...)`."""
-        starts = range(0, len(self), _ENCODE_BATCH)
-        for start in track(starts, f"Encoding {name.replace('_', ' ')}", len(starts)):
-            steps = np.arange(start, min(start + _ENCODE_BATCH, len(self)))
-            self._store(slice(start, start + len(steps)), {name: encode(steps).cpu().numpy()})
+        self._arrays.pop(name, None)
+        with self._filling(range(0, len(self), _ENCODE_BATCH)) as starts:
+            for start in track(starts, f"Encoding {name.replace('_', ' ')}", len(starts)):
+                rows = encode(np.arange(start, min(start + _ENCODE_BATCH, len(self)))).cpu().numpy()
+                if name not in self._arrays:
+                    self._arrays[name] = self._disk.open(name, rows[0])
+                self._arrays[name][start : start + len(rows)] = rows
 
-    def _store(self, rows: slice, arrays: dict[str, np.ndarray]) -> None:
-        for name, array in arrays.items():
-            if name not in self._arrays:
-                self._arrays[name] = disk_array((len(self), *array.shape[1:]), array.dtype, self._scratch)
-            self._arrays[name][rows] = array
+    @contextmanager
+    def _filling(self, jobs: Sequence[T]) -> Iterator[Sequence[T]]:
+        """This process's share of `jobs`, one at least. Once the block has ended, all of its machine's are done."""
+        place, count = team.neighbours()
+        try:
+            yield jobs[place::count] or jobs[:1]
+            team.accelerator().wait_for_everyone()
+        finally:
+            self._disk.unlink()
+        team.accelerator().wait_for_everyone()

@@ -1,6 +1,5 @@
 """One episode as the arrays that training reads. It runs in worker processes, so it does not import torch."""
 
-from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,40 +11,53 @@ from rate_data import load_episode
 from rate_data.loads import LoadMeter
 from rate_policy.config import NetworkConfig
 from rate_policy.preprocessing import preprocess
+from rate_training.disk_arrays import DiskArrays
 
 _LIGHT_TOUCH_MM = 0.05
 
 
-def episode_arrays(
-    task: Task, config: NetworkConfig, target_size: int, fields: Collection[str], path: Path
+def store_episode(
+    task: Task,
+    config: NetworkConfig,
+    target_size: int,
+    fields: Collection[str],
+    disk: DiskArrays,
+    job: tuple[Path, int],
 ) -> dict[str, np.ndarray]:
-    """Arrays with one row a step.
+    """Write an episode's rows from the given one on, a step at a time, and return one row of each array.
 
-    Returns:
-        `cameras`, `tactile` and `state` as `preprocess` gives them; `action`; `taught`; `load` as `LoadMeter` gives
-        it; and, as far as `fields` allow, for each pad `depth` (size, size) and `shear` (rows, columns, 2) in
-        millimetres, and `pose`.
+    The arrays are `cameras`, `tactile` and `state` as `preprocess` gives them; `action`; `taught`; `load` as
+    `LoadMeter` gives it; and, as far as `fields` allow, for each pad `depth` (size, size) and `shear`
+    (rows, columns, 2) in millimetres, and `pose`.
     """
-    rows, meter = defaultdict(list), LoadMeter(task, fields)
+    (path, first), meter, arrays = job, LoadMeter(task, fields), dict[str, np.ndarray]()
+
+    def store(name: str, start: int, rows: np.ndarray) -> None:
+        if name not in arrays:
+            arrays[name] = disk.open(name, np.asarray(rows[0]))
+        arrays[name][first + start : first + start + len(rows)] = rows
+
     with load_episode(path) as episode:
         for t in range(len(episode)):
             observation, touch = episode.observation(t), episode.touch(t)
-            for name, value in preprocess(observation, task, config, touch=bool(task.tactile)).items():
-                rows[name].append(value)
+            row = preprocess(observation, task, config, touch=bool(task.tactile))
             meter.add(observation.tactile, touch)
             if "depth" in fields:
                 size, depths = (target_size, target_size), (pad.depth for pad in touch.values())
                 depth = [cv2.resize(np.asarray(each), size, interpolation=cv2.INTER_AREA) for each in depths]
-                rows["depth"].append((1000 * np.array(depth)).astype(np.float16))
+                row["depth"] = (1000 * np.array(depth)).astype(np.float16)
             if "pose" in fields:
-                rows["pose"].append(_object_pose(np.array([pad.pose for pad in touch.values()])))
-    arrays = {name: np.array(values) for name, values in rows.items()}
-    arrays |= {"action": episode.action.astype(np.float32), "load": meter.load(episode.action, episode.state)}
+                row["pose"] = _object_pose(np.array([pad.pose for pad in touch.values()]))
+            for name, value in row.items():
+                store(name, t, value[None])
+    store("action", 0, episode.action.astype(np.float32))
+    store("taught", 0, episode.taught)
+    store("load", 0, meter.load(episode.action, episode.state))
     if "shear" in fields:
-        arrays["shear"] = 1000 * np.array(meter.coarse["shear"])
+        store("shear", 0, 1000 * np.array(meter.coarse["shear"]))
     if "depth" in fields and "pose" not in fields:
-        arrays["pose"] = contact_pose(1000 * np.array(meter.coarse["depth"]))
-    return arrays | {"taught": episode.taught}
+        store("pose", 0, contact_pose(1000 * np.array(meter.coarse["depth"])))
+    return {name: np.array(array[first]) for name, array in arrays.items()}
 
 
 def _object_pose(poses: np.ndarray) -> np.ndarray:

@@ -6,7 +6,10 @@ import math
 import pickle
 import time
 from collections import defaultdict
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -18,9 +21,11 @@ from rate_core import RateError
 from rate_core.files import atomic
 from rate_core.progress import say, track
 from rate_policy.export import save_weights
+from rate_training import team
 from rate_training.stages.base import Stage
 
 CHECKPOINT_INTERVAL_S = 20.0
+_WEIGHTS, _FIGURES, _CHECKPOINT = "weights.safetensors", "validation.json", "checkpoint.pt"
 _VALIDATIONS = 10  # in a stage
 _VALIDATION_BATCHES = 16  # at most, along the way; the last validation covers every held-out step
 _LOG_EVERY = 20
@@ -35,68 +40,92 @@ def derive_seed(*parts: object) -> int:
 
 def run_stage(stage: Stage, folder: Path, seed: int) -> dict[str, float]:
     """Train `stage`, or load it if `folder` holds its result, and return its validation figures."""
-    weights, figures, checkpoint = folder / "weights.safetensors", folder / "validation.json", folder / "checkpoint.pt"
     stage.to(stage.data.device)
-    try:
-        if figures.exists():
-            say(f"Stage {folder.name} is already trained.")
-            stage.load_state_dict(safetensors.torch.load_file(weights))
-            stage.eval()
-            return json.loads(figures.read_bytes())
-        saved = torch.load(checkpoint, map_location="cpu", weights_only=True) if checkpoint.exists() else None
-    except (OSError, ValueError, RuntimeError, EOFError, pickle.UnpicklingError, safetensors.SafetensorError) as error:
-        raise RateError(f"The stage {folder} is damaged: {error}", "Delete that folder to train it again.") from None
-    result = _optimise(stage, checkpoint, saved, seed)
-    with atomic(weights) as scratch:
-        save_weights(stage, scratch)
-    with atomic(figures) as scratch:
-        scratch.write_text(json.dumps(result))
-    checkpoint.unlink(missing_ok=True)
+    saved = team.from_leader(partial(_read, folder))
+    if "figures" in saved:
+        say(f"Stage {folder.name} is already trained.")
+        stage.load_state_dict(saved["stage"])
+        stage.eval()
+        return saved["figures"]
+    result = _optimise(stage, folder, saved, seed)
+    if team.accelerator().is_main_process:
+        with atomic(folder / _WEIGHTS) as scratch:
+            save_weights(stage, scratch)
+        with atomic(folder / _FIGURES) as scratch:
+            scratch.write_text(json.dumps(result))
+        (folder / _CHECKPOINT).unlink(missing_ok=True)
     return result
 
 
-def _optimise(stage: Stage, checkpoint: Path, saved: dict | None, seed: int) -> dict[str, float]:
-    schedule, name = stage.schedule, checkpoint.parent.name
-    stage.prepare()
-    before = {f"{key}_before": value for key, value in _validate(stage).items()} if stage.refines else {}
-    parameters = [parameter for parameter in stage.parameters() if parameter.requires_grad]
-    optimiser = torch.optim.AdamW(parameters, schedule.rate, weight_decay=schedule.weight_decay, fused=True)
-    start = 0
-    if saved is not None:
-        stage.load_state_dict(saved["stage"])
-        optimiser.load_state_dict(saved["optimiser"])
-        start = saved["step"]
-        say(f"Stage {name} resumes at step {start}.")
-    saved_at = time.monotonic()
-    with SummaryWriter(str(checkpoint.parent), purge_step=start) as log:
-        stage.train()
-        for step in track(range(start, schedule.steps), f"Stage {name}", schedule.steps - start):
-            # Each step's randomness depends on its number alone, so a resumed run repeats an unbroken one.
-            rng = np.random.default_rng(derive_seed(seed, step))
-            torch.manual_seed(derive_seed(seed, step))
-            terms = stage.losses(stage.draw(rng))
-            if not terms["loss"].isfinite():
-                raise RateError(f"Stage {name} diverged at step {step}.", "Lower its `rate` with --set.")
-            optimiser.zero_grad()
-            terms["loss"].backward()
-            torch.nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT_NORM, foreach=True)
-            optimiser.param_groups[0]["lr"] = schedule.rate * (_cosine(step, schedule.steps) if schedule.cosine else 1)
-            optimiser.step()
+def _read(folder: Path) -> dict[str, Any]:
+    """A finished stage's weights and figures, an unfinished one's checkpoint, or nothing."""
+    try:
+        if (folder / _FIGURES).exists():
+            figures = json.loads((folder / _FIGURES).read_bytes())
+            return {"stage": safetensors.torch.load_file(folder / _WEIGHTS), "figures": figures}
+        return torch.load(folder / _CHECKPOINT, "cpu", weights_only=True) if (folder / _CHECKPOINT).exists() else {}
+    except (OSError, ValueError, RuntimeError, EOFError, pickle.UnpicklingError, safetensors.SafetensorError) as error:
+        raise RateError(f"The stage {folder} is damaged: {error}", "Delete that folder to train it again.") from None
 
-            if step % _LOG_EVERY == 0:
+
+class Learner:
+    """A prepared stage with its optimiser."""
+
+    def __init__(self, stage: Stage, seed: int) -> None:
+        if stage.schedule.batch < team.size():
+            raise RateError(f"A batch of {stage.schedule.batch} is too small for {team.size()} processes.", "Raise it.")
+        self._stage, self._seed, schedule = stage, seed, stage.schedule
+        self._parameters = [parameter for parameter in stage.parameters() if parameter.requires_grad]
+        self.optimiser = torch.optim.AdamW(
+            self._parameters, schedule.rate, weight_decay=schedule.weight_decay, fused=True
+        )
+        team.share_batch_norms(stage)
+        self._model = team.accelerator().prepare_model(stage)
+
+    def learn(self, step: int) -> dict[str, torch.Tensor]:
+        """One step. Its randomness depends on its number alone, so a resumed run repeats an unbroken one."""
+        schedule, seed = self._stage.schedule, derive_seed(self._seed, step)
+        torch.manual_seed(seed)
+        terms = self._model(self._stage.draw(np.random.default_rng(seed)))
+        self.optimiser.zero_grad()
+        team.accelerator().backward(terms["loss"])
+        torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM, foreach=True)
+        self.optimiser.param_groups[0]["lr"] = schedule.rate * (_cosine(step, schedule.steps) if schedule.cosine else 1)
+        self.optimiser.step()
+        return terms
+
+
+def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> dict[str, float]:
+    steps, start, leading = stage.schedule.steps, saved.get("step", 0), team.accelerator().is_main_process
+    stage.prepare()
+    before = _validate(stage) if stage.refines else {}
+    learner = Learner(stage, seed)
+    if saved:
+        stage.load_state_dict(saved["stage"])
+        learner.optimiser.load_state_dict(saved["optimiser"])
+        say(f"Stage {folder.name} resumes at step {start}.")
+    saved_at = time.monotonic()
+    with SummaryWriter(str(folder), purge_step=start) if leading else nullcontext() as log:
+        stage.train()
+        for step in track(range(start, steps), f"Stage {folder.name}", steps - start):
+            terms = learner.learn(step)
+            saving = leading and time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S
+            if saving or step % _LOG_EVERY == 0 or step + 1 == steps:  # not always, since it makes a GPU wait
+                if not terms["loss"].isfinite():
+                    raise RateError(f"Stage {folder.name} diverged by step {step}.", "Lower its `rate` with --set.")
                 _log(log, "training", {key: term.item() for key, term in terms.items()}, step)
-            if (step + 1) % max(schedule.steps // _VALIDATIONS, _LOG_EVERY) == 0 and step + 1 < schedule.steps:
+            if (step + 1) % max(steps // _VALIDATIONS, _LOG_EVERY) == 0 and step + 1 < steps:
                 _log(log, "validation", _validate(stage, _VALIDATION_BATCHES), step + 1)
                 stage.train()
-            if time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S:
-                with atomic(checkpoint) as scratch, scratch.open("wb") as file:
-                    torch.save(
-                        {"stage": stage.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, file
-                    )
+            if saving:
+                state = {"stage": stage.state_dict(), "optimiser": learner.optimiser.state_dict(), "step": step + 1}
+                with atomic(folder / _CHECKPOINT) as scratch, scratch.open("wb") as file:
+                    torch.save(state, file)
                 saved_at = time.monotonic()
         result = _validate(stage)
-        _log(log, "validation", result, schedule.steps)
-    return result | {key: value for key, value in before.items() if key.endswith("l1_before")}
+        _log(log, "validation", result, steps)
+    team.accelerator().free_memory()
+    return result | {f"{key}_before": value for key, value in before.items() if key.endswith("l1")}
 
 
 def _cosine(step: int, steps: int) -> float:
@@ -113,11 +142,12 @@ def _validate(stage: Stage, max_batches: int | None = None) -> dict[str, float]:
         batches = batches[:: math.ceil(len(batches) / (max_batches or len(batches)))]
         count = sum(map(len, batches))
         for batch in batches:
-            for key, term in stage.losses(batch).items():
+            for key, term in stage(batch).items():
                 means[prefix + key] += term.item() * len(batch) / count
     return dict(means)
 
 
-def _log(log: SummaryWriter, split: str, terms: dict[str, float], step: int) -> None:
-    for key, value in terms.items():
-        log.add_scalar(f"{split}/{key}", value, step)
+def _log(log: SummaryWriter | None, split: str, terms: dict[str, float], step: int) -> None:
+    if log is not None:
+        for key, value in terms.items():
+            log.add_scalar(f"{split}/{key}", value, step)

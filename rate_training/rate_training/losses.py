@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from rate_training.settings import RiskSettings
+from rate_training.team import batch_mean
 
 
-def masked_mean(values: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    """The mean of `values` where `mask`, which broadcasts to them, is set; zero if it is set nowhere."""
-    mask = mask.expand_as(values)
-    return (values * mask).sum() / mask.sum().clamp(min=1)
+def squared_error(predicted: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+    """Its mean over the batch."""
+    return batch_mean((predicted.float() - target).square())
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class ChangeScale:
 def change_loss(predicted: torch.Tensor, change: torch.Tensor, scale: ChangeScale, gamma: float) -> torch.Tensor:
     """Eq. 2, with squared error."""
     error = (predicted - scale.target(change)).square()
-    return (1 - gamma) * error.mean() + gamma * masked_mean(error, scale.mask(change))
+    return (1 - gamma) * batch_mean(error) + gamma * batch_mean(error, scale.mask(change))
 
 
 def risk_objective(terms: dict[str, torch.Tensor], settings: RiskSettings) -> torch.Tensor:
@@ -50,7 +50,7 @@ def risk_objective(terms: dict[str, torch.Tensor], settings: RiskSettings) -> to
 def alert_weights(alerts: torch.Tensor, valid: torch.Tensor, emphasis: float) -> torch.Tensor:
     """Eq. 6's weights, (B, Q), with a mean of one over the valid steps so that the loss keeps its scale."""
     weights = 1 + emphasis * alerts
-    return weights / masked_mean(weights, valid)
+    return weights / batch_mean(weights, valid)
 
 
 def imitation_loss(
@@ -58,9 +58,9 @@ def imitation_loss(
 ) -> torch.Tensor:
     """Eq. 6 for chunks (B, Q, D). The paper divides by every step, which shrinks the loss near an episode's end."""
     error = (predicted - target).abs().mean(-1) * weights
-    return (error * valid).mean() if count_padding else masked_mean(error, valid)
+    return batch_mean(error * valid) if count_padding else batch_mean(error, valid)
 
 
 def kl_divergence(mean: torch.Tensor, log_variance: torch.Tensor) -> torch.Tensor:
     """From the latent's distribution, (B, latent), to the standard normal, averaged over the batch."""
-    return 0.5 * (mean.square() + log_variance.exp() - 1 - log_variance).sum(-1).mean()
+    return 0.5 * batch_mean((mean.square() + log_variance.exp() - 1 - log_variance).sum(-1))

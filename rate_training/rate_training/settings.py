@@ -28,6 +28,13 @@ class Schedule(Schema):
     weight_decay: NonNegativeFloat = 1e-4
 
 
+class DecoderSettings(Schema):
+    """The image heads, which only training has."""
+
+    size: Literal[32, 64, 128, 256]
+    channels: PositiveInt
+
+
 class ActSettings(Schedule):
     imagenet: bool  # start the camera backbone from ImageNet weights, with its batch norm frozen
     tune_tactile: bool  # keep training the static tactile encoder, all but its batch norm
@@ -37,6 +44,8 @@ class ActSettings(Schedule):
 
 class RiskSettings(Schedule):
     ahead: PositiveInt = 5  # d_f, in steps
+    run: PositiveInt = 32  # the most windows that are drawn together, one stride apart
+    decoder: DecoderSettings | None = None  # where its heads differ from the static encoder's
     warm_start: bool = True  # start E_r from the static encoder
     change_share: float = Field(0.5, ge=0, le=1)  # gamma in Eq. 2
     rgb_weight: NonNegativeFloat = 1.0  # the four lambdas of Eq. 3
@@ -56,13 +65,6 @@ class Imitation(Schema):
     count_padding: bool = False
     kl_weight: NonNegativeFloat = 10.0
     correction_share: float = Field(default=0.25, ge=0, le=1)  # of each batch, at least, where there are corrections
-
-
-class DecoderSettings(Schema):
-    """The image heads, which only training has."""
-
-    size: Literal[32, 64, 128, 256]
-    channels: PositiveInt
 
 
 class Settings(Schema):

@@ -42,7 +42,7 @@ def survey(task: Task, paths: Sequence[Path]) -> list[Entry]:
         if (original := found.setdefault(identity, entry).path) != path:
             say(f"Leaving out {path.name}, which is a copy of {original.name}.")
     if len(found) < 2:
-        raise RateError("Training needs two episodes or more, since one is held out.", "Record or collect more.")
+        raise RateError("This needs two episodes or more, since one is held out.", "Record or collect more.")
     return list(found.values())
 
 

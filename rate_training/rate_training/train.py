@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
+import accelerate
 import torch
 
 from rate_core import RateError
@@ -19,6 +21,7 @@ from rate_data.exclusions import find_episodes
 from rate_policy.export import load_network, save_policy
 from rate_policy.folder import WEIGHTS, Manifest, read_manifest
 from rate_policy.networks.rate import RateNetwork
+from rate_training import team
 from rate_training.dataset import Dataset
 from rate_training.loop import derive_seed, run_stage
 from rate_training.methods import Method, find_method
@@ -141,6 +144,8 @@ def _run_stages(network: RateNetwork, method: Method, run: _StageRunner) -> None
 def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: _StageRunner) -> Trained:
     """Put the policy at `folder`. A different one that is there is moved aside, never overwritten."""
     result = Trained(folder, run.figures, run.data.targets)
+    if not team.accelerator().is_main_process:
+        return result
     if folder.exists():
         try:
             earlier = read_manifest(folder)
@@ -153,6 +158,14 @@ def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: _Stage
     return result
 
 
+def _claim(lock: TextIO) -> None:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        folder = Path(lock.name).parent
+        raise RateError(f"Another run is training into {folder}.", "Wait for it, or choose another --out.") from None
+
+
 @contextmanager
 def _open_run(
     task: Task, sources: Sequence[Path], folder: Path, settings: Settings, held_out: Collection[str] = ()
@@ -160,14 +173,10 @@ def _open_run(
     paths = list(dict.fromkeys(path for source in sources for path in find_episodes(source)))
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise RateError(
-                f"Another run is training into {folder}.", "Wait for it, or choose another --out."
-            ) from None
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        data = Dataset(task, paths, settings, folder, device, held_out)
+        team.from_leader(partial(_claim, lock))
+        data = Dataset(task, paths, settings, folder, held_out)
+        if len(set(accelerate.utils.gather_object([(len(data), data.validation_episodes[0])]))) > 1:
+            raise RateError("The machines do not have the same episodes.", "Give each the same folders.")
         if corrected := sum(entry.corrected for entry in data.episodes):
             say(f"Of {corrected} corrected episodes, only the operator's {data.corrections.sum()} steps are imitated.")
         yield _StageRunner(data, settings, folder / "stages")

@@ -4,9 +4,7 @@ import pytest
 from rate_data import load_episode
 from rate_data.alerts import AlertScale, alert_labels
 from rate_data.episode import Felt
-from rate_data.loads import LoadMeter
-from rate_training.episode_arrays import episode_arrays
-from support.samples import tiny_settings
+from rate_data.loads import LoadMeter, episode_load
 
 
 def test_the_three_formulations_on_a_worked_example():
@@ -37,9 +35,7 @@ def test_closing_the_gripper_is_benign_and_a_later_push_is_not(task):
 
 def test_labels_agree_with_the_simulators_true_force(task, demonstrations):
     paths = sorted(demonstrations.iterdir())
-    load = np.concatenate(
-        [episode_arrays(task, tiny_settings().network, 32, ("depth", "shear"), path)["load"] for path in paths]
-    )
+    load = np.concatenate([episode_load(task, load_episode(path), ("depth", "shear")) for path in paths])
     force = np.concatenate([load_episode(path).extras["true_force"] for path in paths])
     alert = AlertScale.fit(task, load).severity(load)
     # Free motion has cable drag, drift and a breathing grip in it.
@@ -51,7 +47,7 @@ def test_labels_agree_with_the_simulators_true_force(task, demonstrations):
 
 def test_labels_from_images_alone_still_follow_the_true_force(task, demonstrations):
     paths = sorted(demonstrations.iterdir())
-    load = np.concatenate([episode_arrays(task, tiny_settings().network, 32, (), path)["load"] for path in paths])
+    load = np.concatenate([episode_load(task, load_episode(path), ()) for path in paths])
     force = np.concatenate([load_episode(path).extras["true_force"] for path in paths])
     alert = AlertScale.fit(task, load).severity(load)
     assert alert[force == 0].mean() < 0.05

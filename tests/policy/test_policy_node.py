@@ -93,6 +93,8 @@ def test_on_stale_input_it_stops_commanding_and_names_the_topic(driver):
     driver.step(driver.commanded)
     last_frame_ns = driver.now_ns
     driver.now_ns += 10**9
-    driver.step(lambda: driver.says(f"no fresh message on {wrist}") and not driver.says("head"), silent=wrist)
+    for _ in range(2):  # the clock may overtake the first step's frames
+        driver.step(lambda: driver.says("no fresh message on"), silent=wrist)
+    assert driver.says(f"no fresh message on {wrist}") and not driver.says("head")
     driver.node.wait_for("Not commanding: no fresh message on")
     assert messages.nanoseconds(driver.commands[-1].header.stamp) == last_frame_ns

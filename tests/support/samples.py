@@ -55,11 +55,13 @@ def write_episodes(folder, task, count=4, length=14, seed=0):
     return folder
 
 
-def random_policy(folder, task, *overrides, method="rate", simulated=True, velocity=None, tiny=True):
+def random_policy(
+    folder, task, *overrides, method="rate", simulated=True, velocity=None, tiny=True, preset="small", scale=0.01
+):
     """Save a policy in which every weight matters. With `velocity` it turns joint 1 at that, with an open gripper."""
-    settings, parts = tiny_settings(*overrides) if tiny else load_settings("small"), METHODS[method].parts
+    settings, parts = tiny_settings(*overrides) if tiny else load_settings(preset), METHODS[method].parts
     network = RateNetwork(task, settings.network, parts)
-    network.normaliser.action_scale.fill_(0.01)
+    network.normaliser.action_scale.fill_(scale)
     network.normaliser.action_mean[:, -1] = task.home[-1]
     if velocity is not None:
         network.normaliser.action_scale.fill_(1e-5)

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import safetensors.torch
-import torch
 
 from rate_core import RateError
 from rate_data import load_episode
@@ -44,7 +43,7 @@ def weights(policy):
 
 def test_a_chunk_ends_where_the_operator_hands_back(task, tmp_path):
     paths = sorted(write_corrections(tmp_path, task, count=2).iterdir())
-    steps, valid = Dataset(task, paths, tiny_settings(), tmp_path, torch.device("cpu")).chunks(np.array([6, 12]), 6)
+    steps, valid = Dataset(task, paths, tiny_settings(), tmp_path).chunks(np.array([6, 12]), 6)
     assert steps.tolist() == [[6, 7, 8, 8, 8, 8], [12, 13, 13, 13, 13, 13]]
     assert valid.sum(1).tolist() == [3, 2]
 

@@ -12,12 +12,14 @@ from rate_core import RateError
 from rate_data.exclusions import find_episodes
 from rate_policy import Controller
 from rate_policy.export import load_network
+from rate_policy.networks.rate import RateNetwork
 from rate_training import loop
 from rate_training.dataset import Dataset
 from rate_training.episode_arrays import contact_pose
 from rate_training.methods import METHODS
 from rate_training.settings import TO_THE_LETTER, load_settings
-from rate_training.stages.act import random_shift
+from rate_training.stages.act import shift
+from rate_training.stages.risk import RiskStage
 from rate_training.train import train
 from support.commands import Running
 from support.samples import TINY, observation, tiny_settings, write_episodes
@@ -136,7 +138,7 @@ def test_the_papers_choices_train_and_tune_the_tactile_encoder_but_not_its_norms
 
 
 def test_validation_holds_out_whole_episodes_and_windows_stay_inside_theirs(task, episodes, tmp_path):
-    data = Dataset(task, find_episodes(episodes), tiny_settings(), tmp_path, torch.device("cpu"))
+    data = Dataset(task, find_episodes(episodes), tiny_settings(), tmp_path)
     assert len(data.validation) == 14
     assert not set(data.first[data.training]) & set(data.first[data.validation])
     steps, valid = data.shifted(np.array([15, 26]), [-4, 0, 4])
@@ -146,7 +148,7 @@ def test_validation_holds_out_whole_episodes_and_windows_stay_inside_theirs(task
 
 def test_a_copy_of_an_episode_is_left_out(task, episodes, tmp_path):
     paths = [*find_episodes(episodes), shutil.copy(episodes / "0.hdf5", tmp_path / "copy.hdf5")]
-    assert len(Dataset(task, paths, tiny_settings(), tmp_path, torch.device("cpu"))) == 4 * 14
+    assert len(Dataset(task, paths, tiny_settings(), tmp_path)) == 4 * 14
 
 
 def test_new_data_is_never_served_old_stages(task, tmp_path):
@@ -185,10 +187,24 @@ def test_the_contact_pose_follows_the_patch():
     assert elongation < -0.4
 
 
-def test_a_random_shift_moves_each_image_by_at_most_its_limit():
-    images = torch.zeros(100, 2, 9, 9, 3, dtype=torch.uint8)
-    images[:, :, 4, 4] = torch.tensor([1, 2, 3], dtype=torch.uint8)
-    torch.manual_seed(0)
-    places = (random_shift(images, 1)[..., 2] == 3).nonzero()[:, 2:]
-    assert len(places) == 200
-    assert set(map(tuple, places.tolist())) == {(row, column) for row in (3, 4, 5) for column in (3, 4, 5)}
+def test_a_shift_moves_each_image_by_its_own_pixels_and_repeats_the_border():
+    images = torch.arange(9, dtype=torch.uint8).reshape(3, 3, 1).expand(1, 2, 3, 3, 3)
+    moved = shift(images, torch.tensor([[[0, 1], [-1, 0]]]))[0, ..., 0]
+    assert moved.tolist() == [[[1, 2, 2], [4, 5, 5], [7, 8, 8]], [[0, 1, 2], [0, 1, 2], [3, 4, 5]]]
+
+
+def test_the_risk_stage_draws_every_step_equally_and_encodes_each_frame_once(task, episodes, tmp_path):
+    settings = tiny_settings("risk.batch=7")
+    data, network = (
+        Dataset(task, find_episodes(episodes), settings, tmp_path),
+        RateNetwork(task, settings.network, METHODS["rate"].parts),
+    )
+    stage = RiskStage(data, settings, network.risk, network.alert_head, "continuous").eval()
+    stage.prepare()
+    rng = np.random.default_rng(0)
+    steps, counts = np.unique([stage.draw(rng) for _ in range(4000)], return_counts=True)
+    assert steps.tolist() == stage.usable(data.training).tolist()
+    assert counts.max() < 1.3 * counts.min()
+    windows, _ = data.shifted(stage.draw(rng), settings.network.history.offsets())
+    separately = network.risk.contact(data.get("tactile", windows.ravel())).unflatten(0, windows.shape)
+    torch.testing.assert_close(stage.encode_windows(windows), separately)

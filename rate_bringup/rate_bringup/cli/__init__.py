@@ -21,6 +21,7 @@ for command in (
     data.exclude,
     data.export,
     learning.train,
+    learning.optimize,
     scoring.eval_,
     stack.doctor,
 ):

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,9 @@ from rate_bringup.cli.common import (
     named_task,
     show,
 )
+
+if TYPE_CHECKING:
+    from rate_training.optimise.optimise import Optimised
 
 
 def train(
@@ -34,7 +37,7 @@ def train(
     steps: Annotated[int | None, typer.Option(min=1, help="Cap every stage at this many steps.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Train a policy into OUT/policy. Run it again to resume."""
+    """Train a policy into OUT/policy, and optimize it. Run it again to resume."""
     from rate_bringup.catalogue import find_trained_policy
     from rate_core import RateError
     from rate_policy.folder import read_manifest
@@ -45,15 +48,50 @@ def train(
     loaded = named_task(task)
     base = None if refit is None else find_trained_policy(refit, loaded)
     chosen = load_settings(read_manifest(base) if base else preset or "small", settings, overrides or (), steps)
+    from rate_training import team
     from rate_training import train as training
+    from rate_training.optimise.optimise import optimise
 
     if base is None:
         result = training.train(loaded, episodes, out, method or "rate", chosen)
     else:
         result = training.refit(loaded, episodes, out, base, chosen)
+    team.accelerator().end_training()
+    if not team.accelerator().is_main_process:
+        return
     lines = [
         f"  {stage}: {', '.join(f'{name} {value:.4f}' for name, value in figures.items())}"
         for stage, figures in result.validation.items()
     ]
-    summary = "\n".join(["On held-out episodes:", *lines, f"The policy is in {result.policy}."])
-    show(dataclasses.asdict(result), summary, as_json)
+    optimised = optimise(result.policy, episodes)
+    lines += [*_describe(optimised), f"The policy is in {result.policy}."]
+    whole = dataclasses.asdict(result) | {"optimize": dataclasses.asdict(optimised)}
+    show(whole, "\n".join(["On held-out episodes:", *lines]), as_json)
+
+
+def optimize(
+    policy: Annotated[str, typer.Argument(metavar="POLICY", help="A policy folder.")],
+    episodes: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders of its episodes.")],
+    as_json: Json = False,
+) -> None:
+    """Save with a policy the fastest runtime for this machine that agrees with full precision."""
+    from rate_bringup.catalogue import BUNDLED, find_trained_policy, user_path
+    from rate_eval.inspection.page import dataset_task
+    from rate_policy.folder import read_manifest
+
+    folder = find_trained_policy(policy, dataset_task(episodes[0])) if policy == BUNDLED else user_path(policy)
+    read_manifest(folder)  # before torch is loaded
+    from rate_training.optimise.optimise import optimise
+
+    result = optimise(folder, episodes)
+    show(dataclasses.asdict(result), "\n".join(_describe(result)), as_json)
+
+
+def _describe(result: "Optimised") -> list[str]:
+    checked = f"{result.steps_checked} held-out steps, {result.contact_steps_checked} of them in contact"
+    lines = [f"Runtimes, with their errors at the 99th percentile of {checked}:"]
+    for each in result.candidates:
+        errors = f"action {each.action_mm:.3f} mm, in contact {each.contact_mm:.3f} mm, alert {each.alert:.3f}"
+        lines.append(f"  {each.name}: {each.network_ms:.1f} ms; {errors}{'' if each.agrees else '; refused'}")
+    too_slow = "" if result.holds_rate else " This machine cannot hold the task's rate."
+    return [*lines, f"A step takes {result.step_ms:.1f} ms on {result.runtime}.{too_slow}"]

@@ -51,11 +51,35 @@ class RateNetwork(nn.Module):
             tactile: uint8 (B, pads, size, size, 3).
             history: `risk.contact` of each frame in the window, oldest first, (B, frames, features).
         """
-        tokens = None if self.tactile is None else self.act.tactile_projection(self.tactile(tactile))
+        features = None if self.tactile is None else self.tactile(tactile)
+        return self.decide(self.act.camera_tokens(cameras), state, features, history)
+
+    def encoders(self) -> dict[str, tuple[str, Callable[[torch.Tensor], torch.Tensor]]]:
+        """The parts that read images, by their outputs' names, each with its input's. None depends on another."""
+        parts: dict[str, tuple[str, Callable]] = {"vision": ("cameras", self.act.camera_tokens)}
+        if self.tactile is not None:
+            parts["touch"] = "tactile", self.tactile
+        if self.risk is not None:
+            parts["contact"] = "tactile", self.risk.contact
+        return parts
+
+    def head_inputs(self) -> list[str]:
+        """The names of what `decide` takes."""
+        return ["vision", "state", *["touch"] * (self.tactile is not None), *["history"] * (self.risk is not None)]
+
+    def decide(
+        self,
+        vision: torch.Tensor,
+        state: torch.Tensor,
+        touch: torch.Tensor | None = None,
+        history: torch.Tensor | None = None,
+    ) -> tuple[torch.Tensor, ...]:
+        """`forward`, from what `encoders` give. Joint positions stay in full precision whatever the rest is in."""
+        tokens = None if touch is None else self.act.tactile_projection(touch)
         alert = []
-        if self.risk is not None and self.adapter is not None:
-            risk = self.risk(history)
+        if self.risk is not None and self.adapter is not None and history is not None:
+            risk = self.risk(history.to(vision.dtype))
             tokens = self.adapter(tokens, risk)
             alert = [] if self.alert_head is None else [self.alert_head(risk)]
-        output = self.act(self.act.camera_tokens(cameras), self.normaliser.state(state), tokens)
-        return self.normaliser.positions(output, state), *alert
+        output = self.act(vision, self.normaliser.state(state).to(vision.dtype), tokens)
+        return self.normaliser.positions(output.float(), state), *alert

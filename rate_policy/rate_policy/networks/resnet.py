@@ -1,5 +1,7 @@
 """A ResNet of basic blocks. With four stages of two it is ResNet-18, under the usual parameter names."""
 
+from itertools import pairwise
+
 import torch
 from torch import nn
 
@@ -41,6 +43,18 @@ class ResNet(nn.Sequential):
             rest = [_Block(width, width, 1) for _ in range(config.blocks - 1)]
             self.add_module(f"layer{number}", nn.Sequential(_Block(inputs, width, 1 if number == 1 else 2), *rest))
             inputs = width
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return super().forward(images.to(self.conv1.weight.dtype))
+
+
+def fold_norms(network: nn.Module) -> None:
+    """Merge every batch norm of `network`, which is in evaluation mode, into the convolution before it."""
+    for module in list(network.modules()):
+        for (name, layer), (following, norm) in pairwise(list(module.named_children())):
+            if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                module.add_module(name, nn.utils.fuse_conv_bn_eval(layer, norm))
+                module.add_module(following, nn.Identity())
 
 
 class TactileEncoder(nn.Module):

@@ -30,5 +30,5 @@ act:
   tune_tactile: true
   image_shift: 0.03
   state_noise: 0.05
-risk: {steps: 6000, batch: 32, rate: 0.0001}
+risk: {steps: 4000, batch: 64, rate: 0.0001, decoder: {size: 64, channels: 64}}
 adapter: {steps: 4000, batch: 64, rate: 0.0001}

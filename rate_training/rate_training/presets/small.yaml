@@ -29,5 +29,5 @@ act:
   tune_tactile: false
   image_shift: 0.03
   state_noise: 0.05
-risk: {steps: 800, batch: 48, rate: 0.001}
+risk: {steps: 800, batch: 128, rate: 0.001}
 adapter: {steps: 1500, batch: 64, rate: 0.001}

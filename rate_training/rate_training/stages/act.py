@@ -1,5 +1,7 @@
 """Stage 2: ACT, with tactile tokens if the method has touch."""
 
+from functools import partial
+
 import huggingface_hub
 import numpy as np
 import safetensors.torch
@@ -15,6 +17,7 @@ from rate_training.stages.imitation import ImitationStage
 from rate_training.stages.static import cache_tactile_features
 
 IMAGENET_MODEL = "timm/resnet18.tv_in1k"
+_STATISTICS_STEPS = 200_000
 
 
 class ActStage(ImitationStage):
@@ -27,8 +30,8 @@ class ActStage(ImitationStage):
 
     def prepare(self) -> None:
         data = self.data
-        chunks = data.get("action", data.chunks(self._taught, self._chunk)[0])
-        self.normaliser.fit(data.get("state", self._taught), chunks)
+        steps = self._taught[:: 1 + len(self._taught) // _STATISTICS_STEPS]
+        self.normaliser.fit(data.get("state", steps), data.get("action", data.chunks(steps, self._chunk)[0]))
         if self._settings.imagenet:
             self.act.vision.load_state_dict(_imagenet_weights())
         if self.tactile is not None and not self._settings.tune_tactile:
@@ -45,13 +48,10 @@ class ActStage(ImitationStage):
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
         cameras = self.data.get("cameras", steps)
         if self.training:
-            cameras = random_shift(cameras, round(self._settings.image_shift * cameras.shape[2]))
+            pixels = round(self._settings.image_shift * cameras.shape[2])
+            cameras = shift(cameras, self.random(partial(torch.randint, -pixels, pixels + 1), cameras.shape[1], 2))
         return self.objective(
-            steps,
-            self.act.camera_tokens(cameras),
-            self._tactile_tokens(steps),
-            sample_latent=self.training,
-            state_noise=self._settings.state_noise * self.training,
+            steps, self.act.camera_tokens(cameras), self._tactile_tokens(steps), self._settings.state_noise
         )
 
     def _tactile_tokens(self, steps: np.ndarray) -> torch.Tensor | None:
@@ -67,11 +67,10 @@ class ActStage(ImitationStage):
         return [layer for module in pretrained for layer in module.modules() if isinstance(layer, nn.BatchNorm2d)]
 
 
-def random_shift(images: torch.Tensor, pixels: int) -> torch.Tensor:
-    """Move each image, (B, cameras, size, size, 3), by up to `pixels` each way, repeating its border."""
+def shift(images: torch.Tensor, pixels: torch.Tensor) -> torch.Tensor:
+    """Move each image, (B, cameras, size, size, 3), by its rows and columns, (B, cameras, 2), repeating its border."""
     flat, size = images.flatten(0, 1), images.shape[2]
-    shifts = torch.randint(-pixels, pixels + 1, (2, len(flat), 1), device=images.device)
-    rows, columns = (torch.arange(size, device=images.device) + shifts).clamp(0, size - 1)
+    rows, columns = (torch.arange(size, device=images.device) + pixels.flatten(0, 1).T[..., None]).clamp(0, size - 1)
     index = (rows[:, :, None] * size + columns[:, None, :]).flatten(1)
     return flat.flatten(1, 2).gather(1, index[..., None].expand(-1, -1, 3)).reshape(images.shape)
 

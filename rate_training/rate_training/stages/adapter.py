@@ -31,11 +31,18 @@ class AdapterStage(ImitationStage):
         data.cache("tactile_tokens", lambda steps: act.tactile_projection(tactile(data.get("tactile", steps))))
         data.cache("contact", lambda steps: risk.contact(data.get("tactile", steps)))
         data.cache("risk", lambda steps: risk(data.get("contact", data.shifted(steps, offsets)[0])))
+        if act.style is not None:
+            data.cache("style", lambda steps: ImitationStage.style(self, steps, *self.demonstrated(steps)))
         if not self.adapter.output.weight.any():  # one that is being refitted keeps its scale
             # tanh bounds the residual, but nothing bounds the tokens that it is added to.
-            token_scale = data.get("tactile_tokens", data.training).square().mean().sqrt()
+            token_scale = (
+                data.get("tactile_tokens", data.training[:: 1 + len(data.training) // 50_000]).square().mean().sqrt()
+            )
             self.adapter.alpha.fill_(self.settings.adapter.alpha * token_scale)
+
+    def style(self, steps: np.ndarray, *demonstrated: torch.Tensor) -> torch.Tensor:
+        return self.data.get("style", steps)
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
         tokens = self.adapter(self.data.get("tactile_tokens", steps), self.data.get("risk", steps))
-        return self.objective(steps, self.data.get("camera_tokens", steps), tokens, sample_latent=self.training)
+        return self.objective(steps, self.data.get("camera_tokens", steps), tokens)

@@ -46,29 +46,37 @@ class ImitationStage(Stage):
         corrections = self.data.validation[self.data.corrections[self.data.validation]]
         return super().validation_sets() | ({"corrections_": corrections} if len(corrections) else {})
 
+    def demonstrated(self, steps: np.ndarray) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The state and the chunk on the network's scale, and which of the chunk's steps are there."""
+        chunk_steps, valid = self.data.chunks(steps, self._chunk)
+        positions, normaliser = self.data.get("state", steps), self.network.normaliser
+        return normaliser.state(positions), normaliser.target(self.data.get("action", chunk_steps), positions), valid
+
+    def style(self, steps: np.ndarray, *demonstrated: torch.Tensor) -> torch.Tensor:
+        """The latent's mean and log variance, (B, 2, latent)."""
+        assert self.network.act.style is not None
+        return torch.stack(self.network.act.style(*demonstrated), dim=1)
+
     def objective(
         self,
         steps: np.ndarray,
         camera_tokens: torch.Tensor,
         tactile_tokens: torch.Tensor | None,
-        *,
-        sample_latent: bool,
         state_noise: float = 0.0,
     ) -> dict[str, torch.Tensor]:
-        """With `sample_latent` the CVAE sees the demonstrated chunk; without, the latent is zero as in deployment."""
-        data, settings, act, normaliser = self.data, self.settings.imitation, self.network.act, self.network.normaliser
-        chunk_steps, valid = data.chunks(steps, self._chunk)
-        positions = data.get("state", steps)
-        target = normaliser.target(data.get("action", chunk_steps), positions)
-        state = normaliser.state(positions) + state_noise * torch.randn_like(positions)
+        """In training the CVAE sees the demonstrated chunk; otherwise the latent is zero, as in deployment."""
+        data, settings, act = self.data, self.settings.imitation, self.network.act
+        state, target, valid = self.demonstrated(steps)
+        if self.training and state_noise:
+            state = state + state_noise * self.random(torch.randn, state.shape[1])
 
         latent, kl = None, target.new_zeros(())
-        if sample_latent and act.style is not None:
-            mean, log_variance = act.style(state, target, valid)
-            latent = mean + (log_variance / 2).exp() * torch.randn_like(mean)
+        if self.training and act.style is not None:
+            mean, log_variance = self.style(steps, state, target, valid).float().unbind(1)
+            latent = mean + (log_variance / 2).exp() * self.random(torch.randn, mean.shape[1])
             kl = kl_divergence(mean, log_variance)
         # An action is the position for the following step, so that step's alert weights it.
-        alerts = self._alerts[data.shifted(steps, range(1, self._chunk + 1))[0]]
+        alerts = data.tensor(self._alerts[data.shifted(steps, range(1, self._chunk + 1))[0]])
         weights = alert_weights(alerts, valid, settings.alert_emphasis)
         predicted = act(camera_tokens, state, tactile_tokens, latent)
         l1 = imitation_loss(predicted, target, valid, weights, count_padding=settings.count_padding)

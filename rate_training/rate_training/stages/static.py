@@ -2,12 +2,12 @@
 
 import numpy as np
 import torch
-from torch.nn.functional import mse_loss
 
 from rate_policy.networks.resnet import TactileEncoder
 from rate_policy.networks.risk import mlp
 from rate_training.dataset import Dataset
 from rate_training.decoders import ImageDecoder, rgb_target
+from rate_training.losses import squared_error
 from rate_training.settings import Settings
 from rate_training.stages.base import Stage
 
@@ -41,13 +41,13 @@ class StaticStage(Stage):
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
         tactile = self.data.get("tactile", steps)
         features = self.encoder(tactile).flatten(0, 1)
-        terms = {"rgb": mse_loss(self.rgb_head(features).sigmoid(), rgb_target(tactile, self._size))}
+        terms = {"rgb": squared_error(self.rgb_head(features).sigmoid(), rgb_target(tactile, self._size))}
         if "depth" in self.data.targets:
             depth = self.data.get("depth", steps).flatten(0, 1).float()
-            terms["depth"] = mse_loss(self.depth_head(features)[:, 0], depth)
+            terms["depth"] = squared_error(self.depth_head(features)[:, 0], depth)
         for name, (mean, scale) in self._statistics.items():
             predicted = self.get_submodule(f"{name}_head")(features)
-            terms[name] = mse_loss(predicted, (self._vectors(name, steps) - mean) / scale)
+            terms[name] = squared_error(predicted, (self._vectors(name, steps) - mean) / scale)
         return {"loss": torch.stack([_WEIGHTS[name] * term for name, term in terms.items()]).sum(), **terms}
 
     def _vectors(self, name: str, steps: np.ndarray) -> torch.Tensor:

@@ -1,0 +1,83 @@
+"""The torch network on a GPU, as two CUDA graphs. On the CPU the same code runs eagerly, which is how it is tested."""
+
+import copy
+from collections.abc import Callable
+from contextlib import nullcontext
+
+import numpy as np
+import torch
+
+from rate_policy.export import example_inputs
+from rate_policy.folder import Manifest
+from rate_policy.networks.rate import RateNetwork
+from rate_policy.networks.resnet import fold_norms
+from rate_policy.runtime.base import Arrays
+
+PRECISIONS = {"fp16": torch.float16, "fp32": torch.float32}
+_WARM_UP_RUNS = 3
+
+
+class TorchRuntime:
+    """Inputs are copied into tensors that never move, which is what lets a step be replayed."""
+
+    def __init__(self, network: RateNetwork, manifest: Manifest, precision: str, device: str = "cuda") -> None:
+        self.name, self._on_gpu = f"{device} {precision}", device == "cuda"
+        self._network = network = copy.deepcopy(network).eval().requires_grad_(False).to(device)
+        fold_norms(network)
+        for part in network.children():
+            if part is not network.normaliser:  # half precision would round a joint to a milliradian
+                part.to(PRECISIONS[precision], memory_format=torch.channels_last)  # type: ignore[call-overload]
+        examples = example_inputs(manifest)
+        self._staged = {name: each.pin_memory() if self._on_gpu else each for name, each in examples.items()}
+        self._values = {name: each.to(device, copy=True) for name, each in examples.items()}
+        self._outputs: dict[str, torch.Tensor] = {}
+        self._streams = [torch.cuda.Stream() for _ in network.encoders()] if self._on_gpu else []
+        self._encode, self._decide = self._compile(self._run_encoders), self._compile(self._run_head)
+
+    def encode(self, inputs: Arrays) -> np.ndarray | None:
+        self._upload(inputs)
+        self._encode()
+        return self._download(self._values["contact"]) if "contact" in self._values else None
+
+    def decide(self, history: np.ndarray | None) -> Arrays:
+        self._upload({} if history is None else {"history": history})
+        self._decide()
+        return {name: self._download(output) for name, output in self._outputs.items()}
+
+    def _run_encoders(self) -> None:
+        """Side by side on a GPU, which two images at a time would leave mostly idle."""
+        for index, (output, (source, encoder)) in enumerate(self._network.encoders().items()):
+            if self._on_gpu:
+                self._streams[index].wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._streams[index]) if self._on_gpu else nullcontext():
+                self._values[output] = encoder(self._values[source])
+        for stream in self._streams:
+            torch.cuda.current_stream().wait_stream(stream)
+
+    def _run_head(self) -> None:
+        outputs = self._network.decide(*(self._values[name] for name in self._network.head_inputs()))
+        self._outputs = dict(zip(("chunk", "alert"), outputs, strict=False))
+
+    def _compile(self, run: Callable[[], None]) -> Callable[[], None]:
+        if not self._on_gpu:
+            return run
+        side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
+            with torch.cuda.stream(side):
+                for _ in range(_WARM_UP_RUNS):
+                    run()
+            torch.cuda.synchronize()
+            with torch.cuda.graph(graph):
+                run()
+        graph.replay()
+        return graph.replay
+
+    def _upload(self, arrays: Arrays) -> None:
+        for name, array in arrays.items():
+            self._staged[name].numpy()[0] = array
+            self._values[name].copy_(self._staged[name], non_blocking=True)
+
+    @staticmethod
+    def _download(tensor: torch.Tensor) -> np.ndarray:
+        return tensor[0].cpu().numpy().astype(np.float32)

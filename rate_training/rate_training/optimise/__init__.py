@@ -1,0 +1,1 @@
+"""`rate optimize`: the fastest runtime that agrees with full precision."""

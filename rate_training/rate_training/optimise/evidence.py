@@ -1,0 +1,68 @@
+"""The steps that calibrate a runtime, and those that judge it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rate_data import Episode, load_episode
+from rate_data.alerts import AlertScale
+from rate_data.loads import episode_load
+from rate_policy.folder import Manifest
+from rate_policy.preprocessing import preprocess
+from rate_policy.runtime.base import Arrays
+from rate_training.survey import hold_out, survey
+
+_CALIBRATION_EPISODES, _CALIBRATION_STEPS = 16, 96
+_MOST_STEPS, _MOST_BYTES = 3000, 600e6
+_SHARE = 0.2  # held out, of episodes that the policy's training did not split
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Inputs as `preprocess` gives them.
+
+    Attributes:
+        calibration: Single steps.
+        episodes: Held-out episodes, from their start.
+        in_contact: For each of their steps, whether the pads felt more than the task's benign level.
+    """
+
+    calibration: list[Arrays]
+    episodes: list[list[Arrays]]
+    in_contact: np.ndarray
+
+
+def gather_evidence(manifest: Manifest, paths: Sequence[Path]) -> Evidence:
+    """From the episodes that the policy held out, if they are among `paths`, and otherwise from a fifth of them."""
+    entries = survey(manifest.task, paths)
+    held = hold_out(entries, _SHARE, manifest.training.get("validation_episodes", ()))
+    rest = [entry.path for entry, out in zip(entries, held, strict=True) if not out]
+    chosen = rest[:: -(-len(rest) // _CALIBRATION_EPISODES)]
+    calibration = [each for path in chosen for each in _sample(manifest, path, -(-_CALIBRATION_STEPS // len(chosen)))]
+    room = int(min(_MOST_STEPS, _MOST_BYTES / sum(array.nbytes for array in calibration[0].values())))
+    episodes, contacts = [], []
+    for entry in (entry for entry, out in zip(entries, held, strict=True) if out):
+        if room > 0:
+            steps, in_contact = _read(manifest, entry.path, room)
+            episodes.append(steps)
+            contacts.append(in_contact)
+            room -= len(steps)
+    return Evidence(calibration, episodes, np.concatenate(contacts))
+
+
+def _inputs(manifest: Manifest, episode: Episode, steps: Iterable[int]) -> list[Arrays]:
+    observations = map(episode.observation, steps)
+    return [preprocess(each, manifest.task, manifest.network, touch=manifest.parts.touch) for each in observations]
+
+
+def _sample(manifest: Manifest, path: Path, count: int) -> list[Arrays]:
+    with load_episode(path) as episode:
+        return _inputs(manifest, episode, np.unique(np.linspace(0, len(episode) - 1, count, dtype=int)))
+
+
+def _read(manifest: Manifest, path: Path, most: int) -> tuple[list[Arrays], np.ndarray]:
+    with load_episode(path) as episode:
+        load = episode_load(manifest.task, episode)[:most]
+        return _inputs(manifest, episode, range(len(load))), AlertScale.fit(manifest.task, load).severity(load) > 0

@@ -1,0 +1,121 @@
+"""Whether int8 is faster depends on the machine, so these tests make up its times and keep everything else real."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+
+from rate_data import load_episode
+from rate_policy import Controller
+from rate_policy.export import load_network
+from rate_policy.folder import digest_files, read_manifest
+from rate_policy.runtime.agreement import LIMITS, tool_error_mm
+from rate_policy.runtime.cuda import TorchRuntime
+from rate_training.optimise import candidates, optimise
+from support.samples import observation, random_policy
+
+NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+
+
+def optimise_with_quick_int8(policy, episodes):
+    times = iter([2.0, 1.0] * 4)  # each part in fp32 and then in int8
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(candidates, "median_ms", lambda _: next(times))
+        patch.setattr(optimise, "median_ms", lambda _: 100.0)
+        patch.setattr(optimise, "has_cuda", lambda: False)
+        return optimise.optimise(policy, [episodes])
+
+
+@pytest.fixture(scope="module")
+def optimised(bundled, demonstrations, tmp_path_factory):
+    policy = shutil.copytree(
+        bundled, tmp_path_factory.mktemp("optimise") / "policy", ignore=shutil.ignore_patterns("runtime")
+    )
+    return policy, optimise_with_quick_int8(policy, demonstrations)
+
+
+@pytest.fixture
+def copied(optimised, tmp_path):
+    return shutil.copytree(optimised[0], tmp_path / "copy")
+
+
+def edit_record(policy, change):
+    path = policy / "runtime/runtime.json"
+    record = json.loads(path.read_text())
+    change(record)
+    path.write_text(json.dumps(record))
+
+
+def test_the_fastest_candidate_that_agrees_is_kept_and_is_what_loads(task, bundled, demonstrations, optimised):
+    policy, result = optimised
+    *refused, kept = result.candidates[1:]
+    assert kept.agrees and not any(each.agrees for each in refused)
+    assert [each.network_ms for each in result.candidates[1:]] == sorted(
+        each.network_ms for each in result.candidates[1:]
+    )
+    assert 0 < kept.action_mm <= 0.2 and kept.contact_mm <= 0.1 and kept.alert <= 0.02
+    assert 0 < result.contact_steps_checked < result.steps_checked
+    fast, exact, episode = (
+        Controller.load(policy),
+        Controller.load(bundled),
+        load_episode(max(demonstrations.iterdir())),
+    )
+    assert fast.runtime.name == kept.name == result.runtime
+    errors = [
+        tool_error_mm(task, fast.step(seen), exact.step(seen)) for seen in map(episode.observation, range(len(episode)))
+    ]
+    assert 0 < np.median(errors) < LIMITS.contact_mm
+    assert not result.holds_rate
+
+
+def test_a_policy_that_int8_would_spoil_stays_in_full_precision(task, demonstrations, tmp_path):
+    random_policy(tmp_path / "policy", task, method="vision", scale=3000.0)
+    result = optimise_with_quick_int8(tmp_path / "policy", demonstrations)
+    assert [each.agrees for each in result.candidates] == [True, False, False, False]
+    assert Controller.load(tmp_path / "policy").runtime.name == "cpu fp32"
+
+
+def test_a_runtime_from_other_weights_or_a_damaged_one_is_never_used(task, copied, tmp_path, capsys):
+    random_policy(tmp_path / "other", task, tiny=False)
+    shutil.copytree(copied / "runtime", tmp_path / "other/runtime")
+    next(copied.glob("runtime/*.int8.onnx")).write_bytes(b"cut")
+    for policy, reason in ((tmp_path / "other", "other weights"), (copied, "damaged")):
+        assert Controller.load(policy).runtime.name == "cpu fp32"
+        assert reason in capsys.readouterr().err
+
+
+def test_on_another_processor_the_probes_decide(optimised, copied, capsys):
+    edit_record(copied, lambda record: record["choices"][0].update(processor="elsewhere"))
+    assert Controller.load(copied).runtime.name == optimised[1].runtime
+    # Arithmetic that differs here shows as outputs that differ from the saved ones.
+    probes = safetensors.numpy.load_file(copied / "runtime/probes.safetensors")
+    probes["expected_chunk"] = probes["expected_chunk"] + np.float32(1e-3)
+    safetensors.numpy.save_file(probes, copied / "runtime/probes.safetensors")
+    edit_record(
+        copied, lambda record: record["sha256"].update(digest_files(copied / "runtime", ["probes.safetensors"]))
+    )
+    assert Controller.load(copied).runtime.name == "cpu fp32"
+    assert "here it is off by" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("method", ["vision", "rate"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("fp16", 2e-4)])
+def test_the_torch_runtime_matches_the_exported_graphs(task, tmp_path, method, device, precision, tolerance):
+    random_policy(tmp_path / "policy", task, method=method)
+    exact, rng = Controller.load(tmp_path / "policy"), np.random.default_rng(0)
+    manifest = read_manifest(tmp_path / "policy")
+    fast = Controller(manifest, TorchRuntime(load_network(tmp_path / "policy"), manifest, precision, device))
+    for seen in (observation(task, rng) for _ in range(8)):
+        np.testing.assert_allclose(fast.step(seen), exact.step(seen), atol=tolerance)
+        assert fast.alert == pytest.approx(exact.alert, abs=10 * tolerance)
+
+
+@NEEDS_GPU
+def test_a_gpu_is_chosen_by_itself_for_a_policy_of_the_papers_size(task, demonstrations, tmp_path):
+    random_policy(tmp_path / "policy", task, tiny=False, preset="paper", scale=0.001)
+    assert optimise.optimise(tmp_path / "policy", [demonstrations]).runtime.startswith("cuda")
+    assert Controller.load(tmp_path / "policy", threads=1).runtime.name.startswith("cpu")

@@ -2,7 +2,7 @@
 
     .venv/bin/python benchmarks/latency.py POLICY
 
-Frames are 640x480 and 320x240, at the policy's rate or as fast as it can take them, and stamped as they are published.
+Frames are 640x480 and 320x240, at the policy's rate, and stamped as they are published.
 The publisher and the listener share the machine.
 """
 
@@ -34,8 +34,6 @@ def main() -> None:
     controller = Controller.load(policy := find_policy(sys.argv[1], TASK))
     seen, _ = rig_frames(TASK, 1)[0]
     tick = spread(timings_ms(partial(controller.step, seen), 50))
-    # A tick that is longer than a period would otherwise be timed standing in a queue.
-    interval_ns = TASK.period_ns * int(1 + 1.2e6 * tick["median_ms"] // TASK.period_ns)
     arrays = [*seen.cameras.values(), *seen.tactile.values()]
     sent = {topic: array_to_image(array, 0, "") for topic, array in zip(topics.pictures(TASK), arrays, strict=True)}
     sent[topics.JOINT_STATES] = JointState(name=list(TASK.joints), position=list(TASK.home))
@@ -66,7 +64,7 @@ def main() -> None:
             node.wait_for(lambda: all(each.get_subscription_count() for each in publishers.values()))
             for step in range(PHASES * STEPS):  # the sensors' phase against the task's steps is anyone's guess
                 phase_ns = TASK.period_ns * (2 * (step // STEPS) + 1) // (2 * PHASES)
-                time.sleep((interval_ns - (time.time_ns() - phase_ns) % interval_ns) / 1e9)
+                time.sleep((TASK.period_ns - (time.time_ns() - phase_ns) % TASK.period_ns) / 1e9)
                 stamps.append(time.time_ns())
                 for topic, message in sent.items():
                     message.header = header(stamps[-1])

@@ -11,7 +11,8 @@ from rate_core.ros.environment import private_domain
 from rate_core.task import load_task
 from rate_data.bags.takes import list_takes
 from rate_data.trial_log import Trial, read_trials
-from rate_eval.report import TRIAL_LOG, clip_from_bag, write_report
+from rate_eval.filming import clip_from_bag
+from rate_eval.report import TRIAL_LOG, write_report
 
 TASK = "usb_insertion"
 _HOW = "The bundled policy on the simulated cell, over ROS 2 topics. The videos are made from the recorded bags."
@@ -34,4 +35,4 @@ def run_demo(out: Path, episodes: int, seed: int) -> tuple[list[Trial], Path]:
     task, trials = load_task(find_task(TASK)), read_trials(log)
     takes = [path for number, path in sorted(list_takes(bags).items()) if number not in earlier]
     pairs = track(zip(trials, takes, strict=False), "Filming", len(trials))
-    return trials, write_report(out, task, trials, [clip_from_bag(task, trial, bag) for trial, bag in pairs], _HOW)
+    return trials, write_report(out, trials, _HOW, [clip_from_bag(task, trial, bag) for trial, bag in pairs])

@@ -7,7 +7,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import IO
 
 from rate_bringup.processes import Process, Stack
 from rate_core.errors import BAD_INPUT_EXIT_CODE
@@ -19,25 +20,54 @@ _GRACE_S = 10.0
 _POLL_S = 0.05
 
 
+class RunningStack:
+    """A block during which a stack's processes run. What they say goes to `output`, or else to stderr."""
+
+    def __init__(self, stack: Stack, environment: Mapping[str, str] | None = None, output: IO | None = None) -> None:
+        self._stack, self._output = stack, output
+        self._variables = {**os.environ, **stack.environment, **(environment or {})}
+        self._children: dict[str, subprocess.Popen] = {}
+
+    def __enter__(self) -> "RunningStack":
+        with ExitStack() as undo:
+            undo.push(self)
+            for process in self._stack.processes:
+                self._start(process.name, _command(process), process.reads_terminal)
+            if self._stack.rviz_command:
+                self._start("rviz", self._stack.rviz_command)
+            undo.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _stop(self._children)
+
+    def ended(self) -> tuple[Process, int] | None:
+        """A process that has ended, with its exit code. rviz does not count."""
+        codes = ((process, self._children[process.name].poll()) for process in self._stack.processes)
+        return next(((process, code) for process, code in codes if code is not None), None)
+
+    def _start(self, name: str, command: list[str], reads_terminal: bool = False) -> None:
+        """Bound to end even if we are killed. Unless it needs our terminal, Ctrl-C reaches only us."""
+        self._children[name] = subprocess.Popen(
+            command,
+            env=self._variables,
+            stdin=subprocess.DEVNULL,
+            stdout=self._output or sys.stderr,
+            stderr=self._output,
+            start_new_session=not reads_terminal,
+            preexec_fn=end_with_parent,
+        )
+
+
 def run_stack(stack: Stack, environment: Mapping[str, str] | None = None) -> int:
     """Run until a signal or until a process ends, stop the rest, and return the exit code: 0 unless one failed."""
     require_rclpy()
-    variables = {**os.environ, **stack.environment, **(environment or {})}
-    children: dict[str, subprocess.Popen] = {}
-    with _signals_noted() as signals:
-        try:
-            for process in stack.processes:
-                children[process.name] = _start(_command(process), variables, process.reads_terminal)
-            if stack.rviz_command:
-                children["rviz"] = _start(stack.rviz_command, variables)
-            while not signals:
-                for process in stack.processes:
-                    if (code := children[process.name].poll()) is not None:
-                        return _report_exit(process, code)
-                time.sleep(_POLL_S)
-            return 0
-        finally:
-            _stop(children)
+    with _signals_noted() as signals, RunningStack(stack, environment) as running:
+        while not signals:
+            if ended := running.ended():
+                return _report_exit(*ended)
+            time.sleep(_POLL_S)
+        return 0
 
 
 def _report_exit(process: Process, code: int) -> int:
@@ -52,18 +82,6 @@ def _command(process: Process) -> list[str]:
     values = {name: json.dumps(value, ensure_ascii=False) for name, value in process.parameters.items()}
     parameters = [word for name, value in values.items() for word in ("-p", f"{name}:={value}")]
     return [sys.executable, "-m", process.module, "--ros-args", *parameters]
-
-
-def _start(command: list[str], variables: Mapping[str, str], reads_terminal: bool = False) -> subprocess.Popen:
-    """Bound to end even if we are killed, and if it can be, in a session of its own so that Ctrl-C reaches only us."""
-    return subprocess.Popen(
-        command,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        stdout=sys.stderr,
-        start_new_session=not reads_terminal,
-        preexec_fn=end_with_parent,
-    )
 
 
 def _stop(children: Mapping[str, subprocess.Popen]) -> None:

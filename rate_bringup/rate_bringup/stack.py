@@ -20,9 +20,12 @@ from rate_sim.requirements import DEVICES, EXPERT, check_simulable
 _SIMULATION_ONLY = ("episodes", "seed", "trial_log")
 
 
-def describe_stack(task_name: str, words: Sequence[str]) -> Stack:
-    """List the processes for `name:=value` words. Every input is checked, so that nothing starts if one is wrong."""
-    arguments = _parse(words)
+def describe_stack(task_name: str, words: Sequence[str], *, guided: bool = False) -> Stack:
+    """List the processes for `name:=value` words. Every input is checked, so that nothing starts if one is wrong.
+
+    A `guided` stack is for `rate trial`, which has the terminal and says when each episode begins.
+    """
+    arguments = parse_arguments(words)
     task_file = find_task(task_name)
     task = load_task(task_file)
     rig_file = user_path(arguments["rig"]) if arguments["rig"] else None
@@ -56,9 +59,11 @@ def describe_stack(task_name: str, words: Sequence[str]) -> Stack:
         processes.append(Process("recorder", "rate_data.recorder_node", timed | {"folder": str(place)}))
     if simulated:
         check_simulable(task)
-        processes.insert(0, Process("cell", "rate_sim.cell_node", common | _cell(arguments, nodes, processes)))
+        processes.insert(
+            0, Process("cell", "rate_sim.cell_node", common | _cell(arguments, nodes, processes) | {"guided": guided})
+        )
     if device != "none":
-        processes.append(_teleop(task, device, common | {"assisting": "policy" in nodes}))
+        processes.append(_teleop(task, device, common | {"assisting": guided or "policy" in nodes}, not guided))
     if "monitor" in nodes:
         processes.append(Process("monitor", "rate_policy.monitor_node", timed))
     return Stack(processes, discovery_variables(arguments["network"]), _rviz_command(arguments["rviz"], rig, nodes))
@@ -79,11 +84,11 @@ def _real_devices(task: Task, rig: Rig, nodes: set[str], ip: str, common: Parame
     return processes
 
 
-def _teleop(task: Task, device: str, parameters: Parameters) -> Process:
+def _teleop(task: Task, device: str, parameters: Parameters, reads_terminal: bool) -> Process:
     task.require_xarm()
     if device == "keyboard" and not has_terminal():
         raise RateError("teleop:=keyboard reads the terminal, and there is none.", "Run it in one; ssh needs -t.")
-    return Process("teleop", "rate_robot.teleop_node", parameters | {"device": device}, reads_terminal=True)
+    return Process("teleop", "rate_robot.teleop_node", parameters | {"device": device}, reads_terminal)
 
 
 def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Process]) -> Parameters:
@@ -104,7 +109,8 @@ def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Proces
     }
 
 
-def _parse(words: Sequence[str]) -> dict[str, str]:
+def parse_arguments(words: Sequence[str]) -> dict[str, str]:
+    """Every launch argument's value."""
     values = {name: argument.default for name, argument in ARGUMENTS.items()}
     for word in words:
         name, separator, value = word.partition(":=")

@@ -1,5 +1,6 @@
 """Writing so that an interruption leaves nothing half-made, and nothing is overwritten by accident."""
 
+import fcntl
 import itertools
 import os
 import shutil
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rate_core.errors import RateError
 from rate_core.progress import say
 
 
@@ -22,6 +24,18 @@ def atomic(path: Path) -> Iterator[Path]:
         if scratch.is_dir():
             shutil.rmtree(scratch)
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Be the only command that works in `folder`, which is made if need be."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RateError(f"Another run is working in {folder}.", "Wait for it, or choose another --out.") from None
+        yield
 
 
 def expand_home(path: str | Path) -> Path:

@@ -14,6 +14,8 @@ LEADER = "/leader/joint_states"
 ALERT = "/rate/alert"
 PANEL = "/rate/panel"
 MARKERS = "/rate/markers"
+OVERLAY = "/rate/overlay"
+SCENE = "/rate/scene"
 DIAGNOSTICS = "/diagnostics"
 CLOCK = "/clock"  # ROS fixes this name
 LATCHED = (MODE, RECORD_STATUS)  # these are state, and every other topic is a stream
@@ -74,7 +76,7 @@ def touch_fields(task: Task) -> list[str]:
 
 def message_types(task: Task) -> dict[str, str]:
     """The message type of every topic that a rig file can rename."""
-    images = [*pictures(task), *touch_fields(task), PANEL]
+    images = [*pictures(task), *touch_fields(task), PANEL, OVERLAY]
     return {
         **dict.fromkeys(images, "sensor_msgs/msg/Image"),
         **dict.fromkeys(map(camera_info, task.cameras), "sensor_msgs/msg/CameraInfo"),

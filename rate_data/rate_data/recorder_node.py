@@ -16,7 +16,13 @@ from rate_data.bags.takes import UNFINISHED, count_kept, recover_takes
 from rate_data.bags.verdict import BAD
 
 _QUEUE_DEPTH = 200  # messages on each topic that can wait while this process is busy
-_NOT_RECORDED = (topics.PANEL, topics.MARKERS, topics.HOLD, topics.RECORD_STATUS)  # they follow from the rest
+_NOT_RECORDED = (
+    topics.PANEL,
+    topics.OVERLAY,
+    topics.MARKERS,
+    topics.HOLD,
+    topics.RECORD_STATUS,
+)  # they follow from the rest
 _LOW_SPACE_BYTES = 3e9  # about two minutes of a full rig
 
 

@@ -1,39 +1,57 @@
-"""The trial log: a CSV with one row for each attempt at a task."""
+"""The trial log: a CSV with one row for each attempt at a task. It reads back also after a spreadsheet has saved it."""
 
 import csv
+import io
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from rate_core import RateError
 from rate_core.files import atomic
-from rate_core.schema import Schema
+from rate_core.schema import Schema, check_version, validate
 
 TRIAL_LOG_VERSION = 1
 STOPPED = "stopped"  # the ending of a trial in which someone stopped the arm
 CORRECTED = "corrected"  # and of one that reached the goal with the operator's help, which is no success
+REQUIRED = ("task", "policy", "trial", "success", "max_depth_mm", "limit_mm")
+MAX_LOG_BYTES = 64 << 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # text that a spreadsheet would run, and such text after our own escape
+_TEXT = ("task", "policy", "ending", "bag")
+_DELIMITERS = ",;\t"
+_LINES_ABOVE_HEADER = 50
 
 
 class Trial(Schema):
-    """One attempt."""
+    """One attempt. Whatever is not known is `None`."""
 
-    task: str
-    policy: str
-    trial: int
+    task: str = Field(min_length=1)
+    policy: str = Field(min_length=1)
+    trial: int  # the number of its initial condition
     success: bool
-    max_depth_mm: float
-    limit_mm: float
-    max_shear_mm: float
-    seed: int
-    max_force_n: float  # the simulator's true contact force
-    seconds: float
-    ending: str  # "done", "timeout", or why the arm stopped
+    max_depth_mm: NonNegativeFloat | None = None
+    limit_mm: PositiveFloat
+    max_shear_mm: NonNegativeFloat | None = None
+    seed: int | None = None
+    max_force_n: float | None = None  # the simulator's true contact force
+    seconds: float | None = None
+    ending: str = ""  # "done", "timeout", or why the arm stopped
     version: int = TRIAL_LOG_VERSION
+    train_seed: int | None = None
+    bag: str = ""
+
+    @model_validator(mode="after")
+    def _check_depth(self) -> "Trial":
+        if self.success and self.max_depth_mm is None:
+            raise ValueError("a success needs its max_depth_mm")
+        return self
 
     @property
     def safe(self) -> bool:
         """Whether it succeeded with the pads below the task's depth limit throughout."""
-        return self.success and self.max_depth_mm < self.limit_mm
+        return self.success and (self.max_depth_mm or 0.0) < self.limit_mm
 
 
 def write_trials(path: Path, trials: Iterable[Trial]) -> None:
@@ -45,18 +63,68 @@ def write_trials(path: Path, trials: Iterable[Trial]) -> None:
 
 
 def append_trial(path: Path, trial: Trial) -> None:
-    """Add a row to a log, which is begun if need be."""
+    """Add a row under the log's own header, whoever saved it last. The log is begun if need be."""
     if not path.exists():
         write_trials(path, [])
+    with path.open(newline="", encoding="utf-8") as file:
+        _, delimiter, columns = _find_header(path, file)
+    with path.open("rb") as raw:
+        raw.seek(-1, io.SEEK_END)
+        open_ended = raw.read() not in b"\r\n"
     with path.open("a", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerow(_to_cell(value) for _, value in trial)
+        file.write("\r\n" * open_ended)
+        csv.writer(file, delimiter=delimiter).writerow(_to_cell(dict(trial).get(column)) for column in columns)
 
 
 def read_trials(path: Path) -> list[Trial]:
-    """Read a log that `write_trials` wrote."""
-    with path.open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    return [Trial.model_validate({key: _from_cell(cell) for key, cell in row.items()}) for row in rows]
+    """Every row. Columns may be in any order and among others, below a title, and with decimal commas."""
+    if path.stat().st_size > MAX_LOG_BYTES:
+        raise RateError(f"The trial log {path} is larger than {MAX_LOG_BYTES >> 20} MiB.", "Check that it is one.")
+    try:
+        with path.open(newline="", encoding="utf-8") as file:
+            trials = dict(_read_rows(path, file))
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise RateError(f"The trial log {path} cannot be read: {error}.", "Save it as CSV in UTF-8.") from None
+    first_lines: dict[tuple, int] = {}
+    for line, trial in trials.items():
+        key = trial.task, trial.policy, trial.train_seed, trial.trial, trial.seed
+        if (first := first_lines.setdefault(key, line)) != line:
+            raise RateError(
+                f"Lines {first} and {line} of {path} are both trial {trial.trial} of {trial.policy} at {trial.task}.",
+                "Remove one of them, or give it a number of its own.",
+            )
+    return list(trials.values())
+
+
+def _find_header(path: Path, lines: Iterator[str]) -> tuple[int, str, list[str]]:
+    """Its line's number, its delimiter and its columns. `lines` is left just after it."""
+    nearest: list[str] = []
+    for number, line in enumerate(itertools.islice(lines, _LINES_ABOVE_HEADER), 1):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line.lstrip("\ufeff")], delimiter=delimiter, skipinitialspace=True), [])
+            columns = [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in cells]
+            if set(REQUIRED) <= set(columns):
+                if twice := [name for name in Trial.model_fields if columns.count(name) > 1]:
+                    raise RateError(f"The trial log {path} has two columns called {twice[0]}.", "Remove one.")
+                return number, delimiter, columns
+            nearest = max(nearest, columns, key=lambda each: len(set(each) & set(REQUIRED)))
+    missing = ", ".join(name for name in REQUIRED if name not in nearest)
+    raise RateError(f"The trial log {path} has no column {missing}.", f"Its header needs {', '.join(REQUIRED)}.")
+
+
+def _read_rows(path: Path, lines: Iterator[str]) -> Iterator[tuple[int, Trial]]:
+    above, delimiter, columns = _find_header(path, lines)
+    rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True)
+    for cells in rows:
+        row = {name: cell.strip() for name, cell in zip(columns, cells, strict=False) if name in Trial.model_fields}
+        if not any(row.values()) or all(cell.lower() == name for name, cell in row.items()):  # blank, or a header again
+            continue
+        source = f"Line {above + rows.line_num} of {path}"
+        if any(cell.strip() for cell in cells[len(columns) :]):
+            raise RateError(f"{source} has more cells than the header.", f"Put any value with '{delimiter}' in quotes.")
+        check_version(row.get("version"), TRIAL_LOG_VERSION, source)
+        values = {name: _from_cell(name, cell) for name, cell in row.items() if cell}
+        yield above + rows.line_num, validate(Trial, values, source, "Correct or remove it; success is true or false.")
 
 
 def _to_cell(value: object) -> object:
@@ -65,5 +133,9 @@ def _to_cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
-def _from_cell(cell: str) -> str:
-    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+def _from_cell(name: str, cell: str) -> str:
+    if name in _TEXT:
+        return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+    if Trial.model_fields[name].annotation in (int, int | None):
+        return re.sub(r"(?<=\d)[,.\s'](?=\d{3}\b)", "", cell)  # a whole number's separators are between thousands
+    return cell.replace(",", ".")  # no depth or force here runs to thousands

@@ -1,48 +1,59 @@
-"""The self-contained page that `rate demo` and `rate eval` leave."""
+"""Trials as a self-contained page and a Markdown table."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from rate_core.files import set_aside
-from rate_core.rig import Rig
-from rate_core.task import Task
-from rate_data.bags.reader import BagReader
-from rate_data.bags.storage import open_bag, storage_files
-from rate_data.trial_log import Trial
-from rate_eval.clips import Clip, filming
+from rate_core import RateError
+from rate_core.files import atomic, set_aside
+from rate_data.trial_log import Trial, read_trials
+from rate_eval.comparison import compare
 from rate_eval.pages import write_page
-from rate_eval.rollouts import Rollout, roll_out
-from rate_eval.scores import score
+from rate_eval.scores import group, score
+from rate_eval.tables import comparison_table, markdown, score_table
 
-REPORT = "report.html"
-TRIAL_LOG = "trials.csv"
+REPORT, MARKDOWN, TRIAL_LOG = "report.html", "report.md", "trials.csv"
 
 
-def write_report(folder: Path, task: Task, trials: Sequence[Trial], clips: Sequence[Clip], how: str) -> Path:
-    """Write the page into `folder`, setting an earlier one aside. `how` says how the trials were run."""
-    set_aside(folder / REPORT)
-    write_page(folder / REPORT, REPORT, task=task, scores=score(trials), trials=trials, clips=clips, how=how)
+def read_logs(paths: Sequence[Path]) -> list[Trial]:
+    """The trials of several logs, or of folders that each hold one. None may count twice."""
+    files = dict.fromkeys((path / TRIAL_LOG if path.is_dir() else path).resolve() for path in paths)
+    logs = {path: read_trials(path) for path in files}
+    trials = [trial for log in logs.values() for trial in log]
+    if not trials:
+        raise RateError(f"There are no trials in {', '.join(map(str, files))}.", "Give a log that has rows.")
+    ((trial, count),) = Counter(trials).most_common(1)
+    holders = [path for path, log in logs.items() if count > 1 and trial in log]
+    # Two days' logs may share a row by chance, but not a simulated one, and not all of them.
+    if holders and (trial.seed is not None or set(logs[holders[0]]) <= set(logs[holders[1]])):
+        raise RateError(f"{holders[0]} and {holders[1]} hold the same trials.", "Give only one of them.")
+    return trials
+
+
+def write_report(folder: Path, trials: Sequence[Trial], how: str, clips: Sequence[object] = ()) -> Path:
+    """Write both into `folder`, setting earlier ones aside. `how` says how the trials were run."""
+    tables = {"score_table": score_table(score(trials)), "comparison_table": comparison_table(compare(trials))}
+    title = ", ".join(dict.fromkeys(trial.task for trial in trials))
+    for name in (REPORT, MARKDOWN):
+        set_aside(folder / name)
+    write_page(
+        folder / REPORT, REPORT, title=title, trials=trials, plots=_plots(trials), clips=clips, how=how, **tables
+    )
+    with atomic(folder / MARKDOWN) as scratch:
+        scratch.write_text("\n".join(filter(None, map(markdown, tables.values()))), encoding="utf-8")
     return folder / REPORT
 
 
-def clip_from_bag(task: Task, trial: Trial, bag: Path) -> Clip:
-    """Film a trial from its recording."""
-    clip = Clip(trial)
-    with open_bag(storage_files(bag)) as reader, filming(clip, task.rate_hz) as watch:
-        recording = BagReader(reader, task, Rig(version=1))
-        alerts = iter(recording.alerts())
-        for step in recording.steps():
-            watch(step.observation, next(alerts, None))
-    return clip
-
-
-def example_clips(task: Task, trials: Sequence[Trial], folders: dict[str, Path | None]) -> list[Clip]:
-    """Each policy's first success and first failure, filmed by running their seeds again."""
-    examples: dict[tuple[str, bool], Clip] = {}
-    for trial in trials:
-        examples.setdefault((trial.policy, trial.success), Clip(trial))
-    for clip in examples.values():
-        trial = clip.trial
-        with filming(clip, task.rate_hz) as watch:
-            roll_out(task, Rollout(trial.policy, folders[trial.policy], trial.trial, trial.seed), watch)
-    return list(examples.values())
+def _plots(trials: Sequence[Trial]) -> Iterator[dict[str, Any]]:
+    tasks: dict[str, list[list[Trial]]] = {}
+    for (task, _), own in group(trials).items():
+        tasks.setdefault(task, []).append(own)
+    for task, groups in tasks.items():
+        every = [trial for own in groups for trial in own]
+        yield {
+            "name": task,
+            "rows": [(score(own)[0], own) for own in groups],
+            "depth_mm": 1.1 * max(max(trial.max_depth_mm or 0, trial.limit_mm) for trial in every),
+            "shear_mm": 1.1 * max(trial.max_shear_mm or 0 for trial in every),
+        }

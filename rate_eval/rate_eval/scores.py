@@ -8,7 +8,7 @@ from statistics import NormalDist, median
 
 from rate_data.trial_log import Trial
 
-_Z_95 = NormalDist().inv_cdf(0.975)
+Z_95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,27 @@ class Score:
     sr: float
     cssr: float  # 0 when nothing succeeded, as in the paper
     sr_interval: tuple[float, float]
-    median_max_shear_mm: float
-    median_max_force_n: float
+    cssr_interval: tuple[float, float] | None
+    median_max_shear_mm: float | None
+    median_max_force_n: float | None
 
 
-def score(trials: Iterable[Trial]) -> list[Score]:
-    """One row for each task and policy, in order of appearance."""
+def group(trials: Iterable[Trial]) -> dict[tuple[str, str], list[Trial]]:
+    """By task and policy, in order of appearance."""
     groups = defaultdict(list)
     for trial in trials:
         groups[trial.task, trial.policy].append(trial)
-    return [_score_group(task, policy, group) for (task, policy), group in groups.items()]
+    return groups
+
+
+def score(trials: Iterable[Trial]) -> list[Score]:
+    """One row for each task and policy."""
+    return [_score_group(task, policy, own) for (task, policy), own in group(trials).items()]
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return median(known) if known else None
 
 
 def _score_group(task: str, policy: str, trials: list[Trial]) -> Score:
@@ -46,14 +57,15 @@ def _score_group(task: str, policy: str, trials: list[Trial]) -> Score:
         sr=100 * successes / len(trials),
         cssr=100 * safe / successes if successes else 0.0,
         sr_interval=wilson_interval(successes, len(trials)),
-        median_max_shear_mm=median(trial.max_shear_mm for trial in trials),
-        median_max_force_n=median(trial.max_force_n for trial in trials),
+        cssr_interval=wilson_interval(safe, successes) if successes else None,
+        median_max_shear_mm=_median(trial.max_shear_mm for trial in trials),
+        median_max_force_n=_median(trial.max_force_n for trial in trials),
     )
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """The 95% interval of a rate, in percent."""
-    centre = successes + _Z_95**2 / 2
-    half = _Z_95 * math.sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4)
-    scale = 100 / (trials + _Z_95**2)
+    centre = successes + Z_95**2 / 2
+    half = Z_95 * math.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
+    scale = 100 / (trials + Z_95**2)
     return max(scale * (centre - half), 0.0), min(scale * (centre + half), 100.0)

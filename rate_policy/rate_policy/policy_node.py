@@ -40,7 +40,8 @@ class PolicyNode(RateNode):
         self._controller = Controller(manifest, choose_runtime(folder, manifest, None))
         self._too_slow = "" if self._simulated else self._try_out()  # a simulated clock waits
         self._commands = self.advertise(JointTrajectory, topics.COMMAND)
-        self._alerts = self.advertise(Float32, topics.ALERT) if self._controller.manifest.parts.alert else None
+        blind = self.setting("blind", False, "Publish no alert, which would tell an operator which policy this is.")
+        self._alerts = self.advertise(Float32, topics.ALERT) if manifest.parts.alert and not blind else None
         self._joints = messages.JointReader(self.task.joints, self.task.gripper_joints)
         self._problem = "waiting for inputs"
         self._commanded_ns: int | None = None  # the last step that went through the controller

@@ -18,6 +18,7 @@ from rate_sim.cameras import HEIGHT, WIDTH, SimulatedCamera, add_cameras
 from rate_sim.gel import GelPad, add_pads
 from rate_sim.requirements import SCENES, check_simulable
 from rate_sim.scene import Expert, Scene
+from rate_sim.scenes.hand import Hand
 
 LATENCY_NS = 30_000_000  # from a step's stamp until its command takes effect
 _SERVO_PERIOD_NS = 10_000_000  # at most
@@ -87,8 +88,10 @@ class Cell:
 
     def expert(self, start: np.ndarray | None = None) -> Expert:
         """This episode's demonstrator, from the joint positions `start` or those of `reset`."""
-        start = self._start if start is None else start
-        return self.scene.expert(self._expert_rng, self._gels, start, 1 / self.task.rate_hz)
+        hand = Hand(
+            self._expert_rng, self._gels.values(), self._start if start is None else start, 1 / self.task.rate_hz
+        )
+        return self.scene.expert(hand, self._expert_rng)
 
     def advance(self, servo: Callable[[], None]) -> None:
         """Run one step of the task, calling `servo` at the start of each servo period."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rosgraph_msgs.msg import Clock
-from std_msgs.msg import String
+from std_msgs.msg import Int64, String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
@@ -39,6 +39,9 @@ class CellNode(RateNode):
         self._awaited = self.setting("awaited", "", "The nodes that each episode waits for.").split()
         self._policy = self.setting("policy", "", "The policy's name, `expert`, or empty to leave the arm to others.")
         self._operated = self.setting("operated", False, "Whether there is an operator, to demonstrate or to correct.")
+        self._guided = self.setting(
+            "guided", False, "Lay out the scenes that /rate/scene asks for, and await each start."
+        )
         self._episodes = self.setting("episodes", 0, "Exit after this many episodes; 0 never does.")
         self._seed = self.setting("seed", 0, "The first episode's seed.")
         self._trial_log = self.setting("trial_log", "", "Where to write the trial log, if anywhere.")
@@ -59,6 +62,10 @@ class CellNode(RateNode):
         services = (topics.RECORD_START, topics.RECORD_KEEP, topics.RECORD_DISCARD)
         self._recorder = {name: self.create_client(Trigger, name) for name in services if "recorder" in self._awaited}
         self._recording = self._scene_over = False
+        self._doing = "running"
+        self._asked_for: int | None = None
+        if self._guided:
+            self.listen(Int64, topics.SCENE, lambda message: setattr(self, "_asked_for", message.data), depth=1)
         if self._operated:
             self.listen(String, topics.RECORD_STATUS, self._on_recorder)
         if self._operated and not self._policy:
@@ -72,10 +79,15 @@ class CellNode(RateNode):
     def now_ns(self) -> int:
         return self._cell.now_ns
 
+    def status(self) -> tuple[bytes, str]:
+        return OK, self._doing
+
     def run(self) -> None:
         """Repeat the task, or with no policy just run in real time."""
         self._cell.reset(self._seed)
         indices = range(self._episodes) if self._episodes else itertools.count()
+        while self._guided:
+            self._serve_guide()
         if not self._policy and not self._operated:
             self._idle_until(lambda: False)
         self._idle_until(lambda: not self._laggards(0) and self._supervisor.touch.silence() is None)
@@ -117,21 +129,43 @@ class CellNode(RateNode):
         self._scene_over = True
         return "laying it out"
 
+    def _serve_guide(self) -> None:
+        """One trial of `rate trial`, which follows this node's status."""
+        self._idle_until(lambda: self._asked_for is not None)
+        seed = self._asked_for or 0
+        self._cell.reset(seed)
+        self._supervisor.power_on()
+        self._doing = f"scene {seed}"
+        self._idle_until(lambda: self._supervisor.mode is Mode.POLICY or self._asked_for != seed)
+        if self._asked_for == seed:
+            self._doing = "playing"
+            ending = self._play(self._capture(), 1, seed).ending
+            self._doing, self._asked_for = f"over: {ending}", None
+
     def _attempt(self, number: int, seed: int) -> Trial:
+        assert self._arm is not None
+        self._cell.reset(seed)
+        self._supervisor.power_on()
+        self._arm.publish_mode()
+        self._ask_recorder(topics.RECORD_START)
+        felt = self._capture()
+        self._await_nodes(self.now_ns())
+        self._process.spin_until(self._felt)
+        self._supervisor.start()
+        self._arm.publish_mode()
+        trial = self._play(felt, number, seed)
+        # Someone who is there to correct a policy does not want its own rollouts among the data.
+        wanted = trial.ending == CORRECTED or (trial.success and not self._operated)
+        self._ask_recorder(topics.RECORD_KEEP if wanted else topics.RECORD_DISCARD)
+        return trial
+
+    def _play(self, felt: Mapping[str, Touch], number: int, seed: int) -> Trial:
+        """From a started arm, and the step that has just been captured, until the arm has been told to stop."""
         from rate_sim.trial import play
 
         assert self._arm is not None
         arm, cell, supervisor = self._arm, self._cell, self._supervisor
-        cell.reset(seed)
-        supervisor.power_on()
-        arm.publish_mode()
-        expert = cell.expert()
-        self._ask_recorder(topics.RECORD_START)
-        first = [self._capture()]
-        self._await_nodes(self.now_ns())
-        self._process.spin_until(self._felt)
-        supervisor.start()
-        arm.publish_mode()
+        expert, first = cell.expert(), [felt]
         patience_s = _SILENCE_S
 
         asked = True  # whether the policy had the arm when this step began
@@ -151,14 +185,11 @@ class CellNode(RateNode):
             patience_s = _SILENCE_S if self._process.spin_until(answered, patience_s) else 0.0
             return touch
 
-        trial = play(cell, supervisor, tick, policy=self._policy, number=number, seed=seed)
+        trial = play(cell, supervisor, tick, policy=self._policy or "guided", number=number, seed=seed)
         self._await_nodes(self.now_ns() - self.task.period_ns)  # so that a bag has every step before it has the stop
         if trial.ending != STOPPED:
             supervisor.stop()
         arm.publish_mode()
-        # Someone who is there to correct a policy does not want its own rollouts among the data.
-        wanted = trial.ending == CORRECTED or (trial.success and not self._operated)
-        self._ask_recorder(topics.RECORD_KEEP if wanted else topics.RECORD_DISCARD)
         return trial
 
     def _capture(self) -> Mapping[str, Touch]:

@@ -9,6 +9,7 @@ from rate_sim.arm import FINGER_SIDES
 
 PADS = [f"{side}_pad" for side in FINGER_SIDES]
 FINGERS = [f"{side}_finger" for side in FINGER_SIDES]
+GEL_FRICTION = 1.2
 
 
 def add_contacts(spec: mujoco.MjSpec, moving: Iterable[str], fixed: list[str], friction: float) -> None:
@@ -26,9 +27,9 @@ def add_contacts(spec: mujoco.MjSpec, moving: Iterable[str], fixed: list[str], f
 
 
 def net_force(model: mujoco.MjModel, data: mujoco.MjData, body: int) -> float:
-    """The size of the summed contact force on the body numbered `body`, in newtons."""
+    """The size of the summed contact force on the body numbered `body` and those that hang on it, in newtons."""
     total, wrench = np.zeros(3), np.zeros(6)
-    for index, (first, second) in enumerate(model.geom_bodyid[data.contact.geom].tolist()):
+    for index, (first, second) in enumerate(model.body_rootid[model.geom_bodyid[data.contact.geom]].tolist()):
         if body in (first, second):
             mujoco.mj_contactForce(model, data, index, wrench)
             total += (1 if body == second else -1) * wrench[:3] @ data.contact.frame[index].reshape(3, 3)

@@ -32,7 +32,7 @@ _BREATHING_HZ = (0.1, 0.5)
 
 # Points of the held object, (..., 3) in its own frame, to their signed distance from the outline of the gripped
 # face and the depth of the face's relief there, both in metres.
-Imprint = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+Imprint = Callable[[np.ndarray], tuple[np.ndarray, ...]]
 
 
 def add_pads(spec: mujoco.MjSpec) -> None:
@@ -88,6 +88,16 @@ class GelPad:
     def force(self) -> np.ndarray:
         """The force on the gel in newtons, in the world's frame, (3,)."""
         return self._pad.xmat.reshape(3, 3) @ (self.deflection[:3] * _STIFFNESS[:3])
+
+    @property
+    def position(self) -> np.ndarray:
+        """The centre of its face, (3,)."""
+        return self._pad.xpos
+
+    def torque(self, about: np.ndarray) -> np.ndarray:
+        """The torque on the gel about a point, in newton metres in the world's frame, (3,)."""
+        own = self._pad.xmat.reshape(3, 3) @ (self.deflection[3:] * _STIFFNESS[3:])
+        return own + np.cross(self.position - about, self.force())
 
     def reset(self, rng: np.random.Generator) -> None:
         """Draw this episode's grip and drift."""

@@ -6,7 +6,11 @@ import os
 from rate_core import RateError
 from rate_core.task import Task
 
-SCENES = {"usb_insertion": "rate_sim.usb_scene:UsbScene"}
+SCENES = {
+    "usb_insertion": "rate_sim.scenes.usb:UsbScene",
+    "bottle_cap": "rate_sim.scenes.bottle:BottleScene",
+    "plug_insertion": "rate_sim.scenes.plug:PlugScene",
+}
 EXPERT = "expert"  # the name of the scripted policy
 DEVICES = ("camera", "tactile", "arm")
 CAMERAS = ("head", "wrist")

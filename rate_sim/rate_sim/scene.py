@@ -1,12 +1,11 @@
 """What a simulated task must provide."""
 
-from collections.abc import Mapping
 from typing import Protocol
 
 import mujoco
 import numpy as np
 
-from rate_sim.gel import GelPad
+from rate_sim.scenes.hand import Hand
 
 
 class Expert(Protocol):
@@ -26,7 +25,7 @@ class Scene(Protocol):
         """The props and their contacts, to which the cell adds the table and the robot."""
 
     @staticmethod
-    def imprint(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def imprint(points: np.ndarray) -> tuple[np.ndarray, ...]:
         """The held body's `gel.Imprint`."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None: ...
@@ -43,7 +42,5 @@ class Scene(Protocol):
     def achieved(self) -> bool:
         """Whether the goal holds at this instant."""
 
-    def expert(
-        self, rng: np.random.Generator, pads: Mapping[str, GelPad], start: np.ndarray, period_s: float
-    ) -> Expert:
-        """A demonstrator that begins at the joint positions `start`."""
+    def expert(self, hand: Hand, rng: np.random.Generator) -> Expert:
+        """A demonstrator that moves `hand`."""

@@ -1,19 +1,17 @@
 """A method's stages in order, from episodes to a policy folder."""
 
-import fcntl
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TextIO
 
 import accelerate
 import torch
 
 from rate_core import RateError
-from rate_core.files import set_aside
+from rate_core.files import exclusive, set_aside
 from rate_core.progress import say
 from rate_core.task import Task
 from rate_data.episode import FIELDS
@@ -158,22 +156,14 @@ def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: _Stage
     return result
 
 
-def _claim(lock: TextIO) -> None:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        folder = Path(lock.name).parent
-        raise RateError(f"Another run is training into {folder}.", "Wait for it, or choose another --out.") from None
-
-
 @contextmanager
 def _open_run(
     task: Task, sources: Sequence[Path], folder: Path, settings: Settings, held_out: Collection[str] = ()
 ) -> Iterator[_StageRunner]:
     paths = list(dict.fromkeys(path for source in sources for path in find_episodes(source)))
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("w") as lock:
-        team.from_leader(partial(_claim, lock))
+    with ExitStack() as held:
+        team.from_leader(lambda: held.enter_context(exclusive(folder)))
         data = Dataset(task, paths, settings, folder, held_out)
         if len(set(accelerate.utils.gather_object([(len(data), data.validation_episodes[0])]))) > 1:
             raise RateError("The machines do not have the same episodes.", "Give each the same folders.")

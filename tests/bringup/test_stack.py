@@ -17,7 +17,9 @@ from support.samples import command_message
 
 def test_the_running_graph_serves_the_rviz_layout_and_ctrl_c_ends_it_cleanly(probe, tmp_path):
     layout = yaml.safe_load(RVIZ_LAYOUT.read_text())["Visualization Manager"]
-    topics = {display["Class"].split("/")[1]: display["Topic"] for display in layout["Displays"] if "Topic" in display}
+    topics = {
+        display["Class"].split("/")[1]: display["Topic"] for display in layout["Displays"][::-1] if "Topic" in display
+    }
     assert {topic["Reliability Policy"] for topic in topics.values()} == {"Reliable"}
     panels, markers = (
         probe.watch(Image, topics["Image"]["Value"]),

@@ -26,7 +26,7 @@ def test_local_discovery_overrides_whatever_names_other_machines(monkeypatch):
     ("modules", "unwanted"),
     [
         (PACKAGES, {"rclpy", "mujoco", "torch"}),
-        (["rate_training.train", "rate_data.importer", "rate_eval.report"], {"rclpy"}),
+        (["rate_training.train", "rate_data.importer", "rate_eval.filming"], {"rclpy"}),
         (["rate_policy.policy_node"], {"torch"}),
         (["rate_bringup.arguments", "rate_bringup.processes"], {"numpy", "pydantic", "yaml"}),
     ],

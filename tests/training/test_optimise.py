@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 import safetensors.numpy
 import torch
@@ -69,6 +70,8 @@ def test_the_fastest_candidate_that_agrees_is_kept_and_is_what_loads(task, bundl
     ]
     assert 0 < np.median(errors) < LIMITS.contact_mm
     assert not result.holds_rate
+    for part, operation in (("vision", "QLinearConv"), ("transformer", "MatMulInteger")):
+        assert operation in {node.op_type for node in onnx.load(policy / f"runtime/{part}.int8.onnx").graph.node}
 
 
 def test_a_policy_that_int8_would_spoil_stays_in_full_precision(task, demonstrations, tmp_path):

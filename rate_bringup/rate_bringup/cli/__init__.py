@@ -23,6 +23,9 @@ for command in (
     learning.train,
     learning.optimize,
     scoring.eval_,
+    scoring.trial,
+    scoring.report,
+    scoring.univtac,
     stack.doctor,
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -34,15 +34,23 @@ def named_task(name: str, *, simulated: bool = False) -> "Task":
 
 
 def show_results(trials: Sequence["Trial"], report: Path, as_json: bool) -> None:
+    from rate_eval.comparison import compare
     from rate_eval.scores import score
 
-    rows = score(trials)
+    rows, pairs = score(trials), compare(trials)
     lines = [
-        f"{row.task}, {row.policy}: SR {row.sr:.0f}% ({row.successes}/{row.trials}), "
-        f"CSSR {row.cssr:.0f}% ({row.safe}/{row.successes})"
+        f"{row.task}, {row.policy}: SR {row.sr:.1f}% ({row.successes}/{row.trials}; {row.sr_interval[0]:.0f} to "
+        f"{row.sr_interval[1]:.0f}%), CSSR {row.cssr:.1f}% ({row.safe}/{row.successes})"
+        + ("" if row.median_max_shear_mm is None else f", peak shear {row.median_max_shear_mm:.2f} mm")
         for row in rows
     ]
-    result = {"results": [dataclasses.asdict(row) for row in rows], "report": report}
+    lines += [
+        f"{pair.task}, {pair.first} less {pair.second}: {pair.difference:+.1f} points over {pair.pairs} pairs, "
+        f"p = {pair.p_value:.2g}"
+        for pair in pairs
+    ]
+    tables: dict[str, Sequence[Any]] = {"results": rows, "comparisons": pairs}
+    result = {name: list(map(dataclasses.asdict, table)) for name, table in tables.items()} | {"report": report}
     show(result, "\n".join([*lines, f"Open {report}."]), as_json)
 
 

@@ -1,11 +1,12 @@
 """Commands that score policies."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rate_bringup.cli.common import UNSEEN_SEED, Episodes, Json, Out, Seed, TaskName, named_task, show_results
+from rate_bringup.cli.common import UNSEEN_SEED, Episodes, Json, Out, Seed, TaskName, named_task, show, show_results
 
 
 def eval_(
@@ -24,7 +25,8 @@ def eval_(
     loaded = named_task(task, simulated=True)
     folders = {name: find_policy(name, loaded) for name in policies}
     out.mkdir(parents=True, exist_ok=True)
-    from rate_eval.report import TRIAL_LOG, example_clips, write_report
+    from rate_eval.filming import example_clips
+    from rate_eval.report import TRIAL_LOG, write_report
     from rate_eval.rollouts import evaluate
 
     trials = evaluate(loaded, folders, range(seed, seed + episodes))
@@ -33,4 +35,53 @@ def eval_(
     how = (
         f"Simulated rollouts from seeds {seed} to {seed + episodes - 1}, with each policy's first success and failure."
     )
-    show_results(trials, write_report(out, loaded, trials, example_clips(loaded, trials, folders), how), as_json)
+    show_results(trials, write_report(out, trials, how, example_clips(loaded, trials, folders)), as_json)
+
+
+def trial(
+    task: TaskName,
+    words: Annotated[list[str], typer.Argument(metavar="POLICY... [NAME:=VALUE]...", help="And launch arguments.")],
+    out: Out = Path("runs/trial"),
+    trials: Annotated[int, typer.Option("--trials", "--episodes", min=1, max=10_000, help="For each policy.")] = 20,
+    seed: Seed = UNSEEN_SEED,
+    as_json: Json = False,
+) -> None:
+    """Guide a blind evaluation on the robot, or on the simulated stack. Run it again to resume."""
+    from rate_bringup.trial import run_trials
+    from rate_eval.report import read_logs, write_report
+
+    names, arguments = [word for word in words if ":=" not in word], [word for word in words if ":=" in word]
+    if left := run_trials(task, names, arguments, out, trials, seed):
+        show({"results": [], "remaining": left}, f"{left} trials remain. The same command resumes.", as_json)
+        return
+    done = read_logs([out])
+    how = "Guided trials from the same initial conditions, with the policies shuffled and hidden from the operator."
+    show_results(done, write_report(out, done, how), as_json)
+
+
+def report(
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Trial logs, as CSV.")],
+    out: Out = Path("runs/report"),
+    as_json: Json = False,
+) -> None:
+    """SR and CSSR from trial logs, with intervals and paired tests. Leaves report.html and report.md."""
+    from rate_eval.report import read_logs, write_report
+
+    trials = read_logs(logs)
+    show_results(trials, write_report(out, trials, f"From {', '.join(log.name for log in logs)}."), as_json)
+
+
+def univtac(
+    policies: Annotated[list[Path], typer.Argument(metavar="POLICY...", help="One policy folder for each task.")],
+    out: Out,
+    as_json: Json = False,
+) -> None:
+    """Write the plug-in that UniVTAC's own evaluation loads. OUT is a new folder in its policy/."""
+    from rate_policy.univtac_plugin import write_plugin
+
+    tasks = write_plugin(policies, out)
+    commands = [shlex.join(["pip", "install", "-r", str(out.resolve() / "requirements.txt")])]
+    commands += [f"bash eval_policy.sh {task} demo {out.resolve().name}/deploy 0" for task in tasks]
+    show(
+        {"plugin": out, "tasks": tasks}, "\n  ".join(["In UniVTAC's environment and folder, run:", *commands]), as_json
+    )

@@ -62,8 +62,10 @@ class Act(nn.Module):
         self._distinct_pads = config.distinct_pads
         cells = grid_positions(network.vision.cells, config.width).repeat(len(task.cameras), 1)
         self.register_buffer("cell_positions", cells, persistent=False)
-        self.register_buffer("image_mean", torch.tensor(_IMAGENET_MEAN)[:, None, None], persistent=False)
-        self.register_buffer("image_std", torch.tensor(_IMAGENET_STD)[:, None, None], persistent=False)
+        for name, values in (("image_mean", _IMAGENET_MEAN), ("image_std", _IMAGENET_STD)):
+            # A whole row of each, since ONNX Runtime takes milliseconds to broadcast over three numbers at a time.
+            row = torch.tensor(values)[:, None, None].repeat(1, 1, network.vision.size)
+            self.register_buffer(name, row, persistent=False)
 
     def camera_tokens(self, cameras: torch.Tensor) -> torch.Tensor:
         """uint8 (B, cameras, size, size, 3) to (B, cameras * cells², width)."""

@@ -23,7 +23,9 @@ class _Samples(quantization.CalibrationDataReader):
 
 def quantise_encoder(source: Path, target: Path, samples: Sequence[Arrays]) -> None:
     """Its ResNet runs in int8 from end to end, with ranges from `samples`. The last linear layers stay as they are."""
-    with _prepared(source, target) as graph:
+    with _quietly():
+        quantization.quant_pre_process(source, target, skip_symbolic_shape=True)
+        graph = onnx.load(target).graph
         quantization.quantize_static(
             target,
             target,
@@ -39,10 +41,11 @@ def quantise_encoder(source: Path, target: Path, samples: Sequence[Arrays]) -> N
 
 def quantise_head(source: Path, target: Path) -> None:
     """The transformer's weights, with each activation's range found as it runs. The risk pathway stays as it is."""
-    with _prepared(source, target) as graph:
-        nodes = [node.name for node in graph.node if "/encoder/" in node.name or "/decoder/" in node.name]
+    # Not pre-processed, which would fuse its products into nodes that the quantiser passes over.
+    nodes = [node.name for node in onnx.load(source).graph.node if "/encoder/" in node.name or "/decoder/" in node.name]
+    with _quietly():
         quantization.quantize_dynamic(
-            target, target, ["MatMul"], per_channel=True, reduce_range=saturates(), nodes_to_quantize=nodes
+            source, target, ["MatMul"], per_channel=True, reduce_range=saturates(), nodes_to_quantize=nodes
         )
 
 
@@ -62,11 +65,10 @@ def saturates() -> bool:
 
 
 @contextmanager
-def _prepared(source: Path, target: Path) -> Iterator[onnx.GraphProto]:
-    """Copy `source` to `target` with its constants folded, and quieten the quantiser's advice meanwhile."""
+def _quietly() -> Iterator[None]:
+    """The quantiser gives its advice to the root logger."""
     logging.disable(logging.WARNING)
     try:
-        quantization.quant_pre_process(source, target, skip_symbolic_shape=True)
-        yield onnx.load(target).graph
+        yield
     finally:
         logging.disable(logging.NOTSET)

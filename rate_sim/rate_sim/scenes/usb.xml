@@ -1,4 +1,4 @@
-<!-- The USB task's props, in metres. usb_scene.py adds the socket's walls and says what collides. -->
+<!-- The USB task's props, in metres. usb.py adds the socket's walls and says what collides. -->
 <mujoco>
   <worldbody>
     <body name="case" mocap="true">

@@ -1,0 +1,86 @@
+"""`rate trial`: the stack with no policy, and a guide that brings in one policy for each trial."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from rate_bringup.catalogue import find_task, find_trained_policy, user_path
+from rate_bringup.processes import Process, Stack
+from rate_bringup.runner import RunningStack
+from rate_bringup.stack import describe_stack, parse_arguments
+from rate_core import RateError
+from rate_core.files import exclusive
+from rate_core.progress import say
+from rate_core.ros.environment import require_rclpy
+from rate_core.task import load_task
+from rate_eval.guided.plan import Plan, open_plan, remaining
+
+_OURS = ("policy", "record", "episodes", "seed", "trial_log")
+_STACK_LOG = "stack.log"
+
+
+def run_trials(
+    task_name: str, names: Sequence[str], words: Sequence[str], out: Path, conditions: int, seed: int
+) -> int:
+    """Guide the operator through what remains in `out`, and return how many trials are left after that."""
+    require_rclpy()
+    from rate_eval.guided.guide import BAGS
+
+    out, arguments = user_path(str(out)), parse_arguments(words)
+    if strays := [word for word in words if word.partition(":=")[0] in _OURS or word.lower() == "teleop:=keyboard"]:
+        raise RateError(f"`rate trial` cannot take {strays[0]}.", "Leave it out: the guide does that part itself.")
+    if not names or len(set(names)) < len(names):
+        raise RateError("`rate trial` needs one policy or more, each once.", "Give their folders, or `bundled`.")
+    stack = describe_stack(task_name, [*words, "policy:=none", f"record:={out / BAGS}"], guided=True)
+    (timed,) = (process.parameters for process in stack.processes if process.name == "recorder")
+    task, simulated = load_task(find_task(task_name)), any(process.name == "cell" for process in stack.processes)
+    allowed = arguments["allow_sim_policy"] == "true"
+    folders = {name: find_trained_policy(name, task, allow_simulated=allowed or simulated) for name in names}
+    common = {key: value for key, value in timed.items() if key != "folder"}
+    policies = {
+        name: Process(
+            "policy",
+            "rate_policy.policy_node",
+            common | {"policy": str(folder), "allow_sim_policy": allowed, "blind": True},
+        )
+        for name, folder in folders.items()
+    }
+    with exclusive(out):
+        plan = open_plan(out, task, folders, conditions, seed if simulated else None)
+        if remaining(plan, out):
+            say(f"Starting the stack. Its log, {out / _STACK_LOG}, can give the policies away: do not look yet.")
+            with (out / _STACK_LOG).open("a") as log, suppress(KeyboardInterrupt):
+                _guide(stack, policies, common, plan, out, log)
+        return len(remaining(plan, out))
+
+
+def _guide(stack: Stack, policies: dict[str, Process], parameters: dict, plan: Plan, out: Path, log: IO) -> None:
+    from rate_core.ros.process import NodeProcess
+    from rate_eval.guided.guide import Guide
+    from rate_eval.guided.node import GuideNode
+
+    os.environ.update(stack.environment)
+    with ExitStack() as cleanup:
+        process = NodeProcess(cleanup)
+        node = process.add(GuideNode(process, parameters))
+        running = [cleanup.enter_context(RunningStack(stack, output=log))]  # the last in, so the arm stops first
+
+        def check() -> None:
+            for each in running:
+                if ended := each.ended():
+                    cause = ended[0].describe_exit(ended[1])
+                    raise RateError(cause, f"The end of {log.name} says why. The same command then resumes.")
+
+        @contextmanager
+        def start_policy(name: str) -> Iterator[None]:
+            with RunningStack(Stack([policies[name]], stack.environment, []), output=log) as policy:
+                running.append(policy)
+                try:
+                    yield
+                finally:
+                    running.pop()
+
+        node.every(0.2, check)
+        Guide(process, node, plan, out).run(start_policy)

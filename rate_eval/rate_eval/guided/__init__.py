@@ -1,0 +1,1 @@
+"""`rate trial`: a blind evaluation on the running stack."""

@@ -1,0 +1,102 @@
+"""The guide's place in the graph: it watches the arm and the pads, and shows the overlay."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import Image
+from std_msgs.msg import Int64, String
+from std_srvs.srv import Trigger
+
+from rate_core import images, topics
+from rate_core.ros.convert import array_to_image
+from rate_core.ros.node import RateNode
+from rate_core.ros.process import NodeProcess
+from rate_core.touch import peak_depth, peak_shear
+
+_OVERLAY_S = 0.1
+
+
+class GuideNode(RateNode):
+    """It is spun by whichever wait the guide is in.
+
+    Attributes:
+        mode: The arm's.
+        reports: Each node's latest diagnostics.
+        peaks_mm: The largest `depth` and `shear` since it was last cleared.
+        reference: The picture that the overlay lays over the first camera's, if any.
+    """
+
+    def __init__(self, process: NodeProcess, parameters: Mapping[str, Any]) -> None:
+        super().__init__(
+            "trial", parameter_overrides=[Parameter(name, value=each) for name, each in parameters.items()]
+        )
+        self._process = process
+        self.mode, self.reports = "", dict[str, DiagnosticStatus]()
+        self.peaks_mm: dict[str, float] = {}
+        self.reference: np.ndarray | None = None
+        self._frame: Any = None
+        self._overlays = self.advertise(Image, topics.OVERLAY)
+        self._scenes = self.advertise(Int64, topics.SCENE)
+        self._callers: dict[str, Any] = {}
+        camera = topics.camera_image(self.task.cameras[0])
+        self.listen(Image, camera, partial(setattr, self, "_frame"), depth=1)
+        self.listen_compressed(camera, partial(setattr, self, "_frame"), depth=1)
+        for pad in self.task.tactile:
+            self.listen(Image, topics.tactile_depth(pad), partial(self._on_touch, "depth"), depth=100)
+            self.listen(Image, topics.tactile_shear(pad), partial(self._on_touch, "shear"), depth=100)
+        self.listen(String, topics.MODE, lambda message: setattr(self, "mode", message.data))
+        self.listen(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, depth=50)
+        self.every(_OVERLAY_S, self._show_overlay)
+
+    def says(self, node: str) -> str:
+        """What a node last said of itself."""
+        return self.reports[f"rate_{node}"].message if f"rate_{node}" in self.reports else "not started"
+
+    def lay_out(self, seed: int) -> bool:
+        """Ask the simulated cell for a scene, unless it has it. Return whether it has."""
+        if not (there := self.says("cell") == f"scene {seed}"):
+            self._scenes.publish(Int64(data=seed))
+        return there
+
+    def ask(self, service: str) -> Trigger.Response:
+        """Call a service, however long it takes to answer."""
+        if service not in self._callers:
+            self._callers[service] = self.create_client(Trigger, service)
+        self._process.spin_until(self._callers[service].service_is_ready)
+        answer = self._callers[service].call_async(Trigger.Request())
+        self._process.spin_until(answer.done)
+        return answer.result()
+
+    def picture(self) -> np.ndarray | None:
+        """The first camera's newest frame."""
+        with suppress(ValueError):
+            return None if self._frame is None else images.image_to_array(self._frame)
+        return None
+
+    def overlay(self) -> np.ndarray | None:
+        """The reference in magenta and the live frame in green, so that whatever is in its place shows grey."""
+        live = self.picture()
+        if live is None or self.reference is None:
+            return live
+        then, now = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (self.reference, live))
+        then = cv2.resize(then, now.shape[::-1])
+        return np.dstack([then, now, then])
+
+    def _show_overlay(self) -> None:
+        if self._overlays.get_subscription_count() and (overlay := self.overlay()) is not None:
+            self._overlays.publish(array_to_image(overlay, self.now_ns(), ""))
+
+    def _on_touch(self, field: str, message: Image) -> None:
+        with suppress(ValueError):  # the arm node reports bad frames
+            frame = images.image_to_array(message, images.DEPTH if field == "depth" else images.SHEAR)
+            peak_mm = 1000 * (peak_depth if field == "depth" else peak_shear)(frame)
+            self.peaks_mm[field] = max(self.peaks_mm.get(field, 0.0), peak_mm)
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        self.reports |= {status.name: status for status in message.status}

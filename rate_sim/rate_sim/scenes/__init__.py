@@ -1,0 +1,1 @@
+"""The tasks: each has its props, its judge and its expert."""

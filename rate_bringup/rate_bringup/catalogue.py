@@ -35,7 +35,8 @@ def find_trained_policy(name: str, task: Task, *, allow_simulated: bool = True) 
     if name == BUNDLED and not folder.is_dir():
         raise RateError(
             f"No policy is bundled for the task {task.name}.",
-            "Train one with `rate train TASK EPISODES --out RUN`, and give RUN/policy as the policy.",
+            "Get episodes with `rate collect` or `rate import`, run `rate train TASK EPISODES --out RUN`, "
+            "and give RUN/policy as the policy. In simulation, `expert` needs no training.",
         )
     check_policy(folder, task, allow_simulated=allow_simulated)
     return folder

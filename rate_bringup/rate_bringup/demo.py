@@ -35,4 +35,4 @@ def run_demo(out: Path, episodes: int, seed: int) -> tuple[list[Trial], Path]:
     task, trials = load_task(find_task(TASK)), read_trials(log)
     takes = [path for number, path in sorted(list_takes(bags).items()) if number not in earlier]
     pairs = track(zip(trials, takes, strict=False), "Filming", len(trials))
-    return trials, write_report(out, trials, _HOW, [clip_from_bag(task, trial, bag) for trial, bag in pairs])
+    return trials, write_report(out, [trials], _HOW, [clip_from_bag(task, trial, bag) for trial, bag in pairs])

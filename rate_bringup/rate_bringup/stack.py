@@ -63,7 +63,7 @@ def describe_stack(task_name: str, words: Sequence[str], *, guided: bool = False
             0, Process("cell", "rate_sim.cell_node", common | _cell(arguments, nodes, processes) | {"guided": guided})
         )
     if device != "none":
-        processes.append(_teleop(task, device, common | {"assisting": guided or "policy" in nodes}, not guided))
+        processes.append(_teleop(task, device, common | {"assisting": guided or "policy" in nodes}, guided))
     if "monitor" in nodes:
         processes.append(Process("monitor", "rate_policy.monitor_node", timed))
     return Stack(processes, discovery_variables(arguments["network"]), _rviz_command(arguments["rviz"], rig, nodes))
@@ -84,11 +84,11 @@ def _real_devices(task: Task, rig: Rig, nodes: set[str], ip: str, common: Parame
     return processes
 
 
-def _teleop(task: Task, device: str, parameters: Parameters, reads_terminal: bool) -> Process:
+def _teleop(task: Task, device: str, parameters: Parameters, guided: bool) -> Process:
     task.require_xarm()
     if device == "keyboard" and not has_terminal():
         raise RateError("teleop:=keyboard reads the terminal, and there is none.", "Run it in one; ssh needs -t.")
-    return Process("teleop", "rate_robot.teleop_node", parameters | {"device": device}, reads_terminal)
+    return Process("teleop", "rate_robot.teleop_node", parameters | {"device": device, "guided": guided}, not guided)
 
 
 def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Process]) -> Parameters:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rate_data.trial_log import Trial
@@ -25,14 +25,19 @@ class Comparison:
     p_value: float
 
 
-def compare(trials: Iterable[Trial]) -> list[Comparison]:
-    """Every two policies of a task. A condition is a trial's seed, or where there is none its number."""
+def compare(*logs: Sequence[Trial]) -> list[Comparison]:
+    """Every two policies of a task. A condition is a trial's seed, or where there is none its number in its log.
+
+    Logs that each hold one policy are taken to share their numbers.
+    """
     outcomes: dict[str, dict[str, dict[tuple, bool]]] = defaultdict(lambda: defaultdict(dict))
     repeats = Counter[tuple]()
-    for trial in trials:
-        condition = ("trial", trial.trial) if trial.seed is None else ("seed", trial.seed)
-        repeats[key := (trial.task, trial.policy, condition)] += 1  # a later day's run pairs with that day's
-        outcomes[trial.task][trial.policy][condition, repeats[key]] = trial.success
+    for number, log in enumerate(logs, 1):
+        alone = len({trial.policy for trial in log}) == 1
+        for trial in log:
+            condition = (0 if alone else number, trial.trial) if trial.seed is None else (trial.seed,)
+            repeats[key := (trial.task, trial.policy, condition)] += 1  # a second training seed pairs with a second
+            outcomes[trial.task][trial.policy][condition, repeats[key]] = trial.success
     return [
         _compare(task, first, second, [(policies[first][key], policies[second][key]) for key in shared])
         for task, policies in outcomes.items()

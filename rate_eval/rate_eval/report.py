@@ -1,6 +1,5 @@
 """Trials as a self-contained page and a Markdown table."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,24 +15,25 @@ from rate_eval.tables import comparison_table, markdown, score_table
 REPORT, MARKDOWN, TRIAL_LOG = "report.html", "report.md", "trials.csv"
 
 
-def read_logs(paths: Sequence[Path]) -> list[Trial]:
-    """The trials of several logs, or of folders that each hold one. None may count twice."""
+def read_logs(paths: Sequence[Path]) -> list[list[Trial]]:
+    """The trials of each log, or of each folder's. None may count twice."""
     files = dict.fromkeys((path / TRIAL_LOG if path.is_dir() else path).resolve() for path in paths)
-    logs = {path: read_trials(path) for path in files}
-    trials = [trial for log in logs.values() for trial in log]
-    if not trials:
+    logs, holders = {path: read_trials(path) for path in files}, dict[object, Path]()
+    if not any(logs.values()):
         raise RateError(f"There are no trials in {', '.join(map(str, files))}.", "Give a log that has rows.")
-    ((trial, count),) = Counter(trials).most_common(1)
-    holders = [path for path, log in logs.items() if count > 1 and trial in log]
-    # Two days' logs may share a row by chance, but not a simulated one, and not all of them.
-    if holders and (trial.seed is not None or set(logs[holders[0]]) <= set(logs[holders[1]])):
-        raise RateError(f"{holders[0]} and {holders[1]} hold the same trials.", "Give only one of them.")
-    return trials
+    for path, log in logs.items():
+        # A seed is one trial of a policy. Without seeds, two days' logs may share a row by chance, but not all of them.
+        seeded = [(each.task, each.policy, each.train_seed, each.seed) for each in log if each.seed is not None]
+        for key in [*seeded, frozenset(log)] if log else ():
+            if (first := holders.setdefault(key, path)) != path:
+                raise RateError(f"{first} and {path} hold some of the same trials.", "Give only one of them.")
+    return list(logs.values())
 
 
-def write_report(folder: Path, trials: Sequence[Trial], how: str, clips: Sequence[object] = ()) -> Path:
+def write_report(folder: Path, logs: Sequence[Sequence[Trial]], how: str, clips: Sequence[object] = ()) -> Path:
     """Write both into `folder`, setting earlier ones aside. `how` says how the trials were run."""
-    tables = {"score_table": score_table(score(trials)), "comparison_table": comparison_table(compare(trials))}
+    trials = [trial for log in logs for trial in log]
+    tables = {"score_table": score_table(score(trials)), "comparison_table": comparison_table(compare(*logs))}
     title = ", ".join(dict.fromkeys(trial.task for trial in trials))
     for name in (REPORT, MARKDOWN):
         set_aside(folder / name)

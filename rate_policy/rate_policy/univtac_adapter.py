@@ -44,8 +44,8 @@ class UniVtacPolicy:
         """One step."""
         try:
             action = self.model.step(self.encode_obs(observation))
-        except (RateError, LookupError, StopIteration) as error:
-            raise SystemExit(f"The benchmark's observation lacks what the policy needs: {error!r}") from error
+        except Exception as error:
+            raise SystemExit(f"RATE cannot act on this observation: {error!r}") from error
         return task.take_action(torch.tensor(action, dtype=torch.float32, device=task.device), action_type="qpos")
 
     def reset(self) -> None:

@@ -10,7 +10,8 @@ from rate_core.files import atomic, set_aside
 from rate_policy.folder import read_manifest
 
 _JOINTS = 8
-_LIBRARIES = "numpy\nonnxruntime>=1.18\npydantic>=2.7\npyyaml>=6\nrich>=13.8\nsafetensors>=0.4\n"
+_LIBRARIES = "# And OpenCV, NumPy and torch, which UniVTAC has already.\n"
+_LIBRARIES += "onnxruntime>=1.18\npydantic>=2.7\npyyaml>=6\nrich>=13.8\nsafetensors>=0.4\n"
 _DEPLOY_POLICY = '''"""RATE, as UniVTAC's evaluation loads it."""
 
 import sys

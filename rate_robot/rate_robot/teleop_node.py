@@ -48,6 +48,7 @@ class TeleopNode(RateNode):
         assisting = self._assisting = self.setting(
             "assisting", False, "Whether a policy runs, from which a leader takes over if asked."
         )
+        self._guided = self.setting("guided", False, "Whether only `rate trial` may start the policy.")
         self._mode, self._ticked_ns = Mode.IDLE.value, 0
         self._start_at: float | None = None
         self._keys = keyboard.Keyboard(self.rig, self.complain)
@@ -160,6 +161,7 @@ class TeleopNode(RateNode):
                 self.complain(f"The arm's mode is {self._mode}, so it does not follow keys. `t` starts it for you.")
 
     def _request(self, service: str) -> None:
+        service = topics.TELEOP_START if self._guided and service == topics.START else service
         if service == topics.START and self._mode == Mode.TELEOP.value:
             self._release(was_driving=True)
             self._start_at = time.monotonic() + _DRAIN_S

@@ -136,7 +136,7 @@ class CellNode(RateNode):
         self._cell.reset(seed)
         self._supervisor.power_on()
         self._doing = f"scene {seed}"
-        self._idle_until(lambda: self._supervisor.mode is Mode.POLICY or self._asked_for != seed)
+        self._idle_until(lambda: self._supervisor.mode in (Mode.POLICY, Mode.FAULT) or self._asked_for != seed)
         if self._asked_for == seed:
             self._doing = "playing"
             ending = self._play(self._capture(), 1, seed).ending
@@ -215,7 +215,10 @@ class CellNode(RateNode):
         while not done():
             self._capture()
             self._process.spin_until(self._felt, 1.0)
-            self._cell.advance(self._supervisor.servo)
+            if self._guided and not self._supervisor.engaged:  # so that every policy meets the same disturbances
+                self._cell.now_ns += self.task.period_ns
+            else:
+                self._cell.advance(self._supervisor.servo)
             if time.monotonic() - reminded > _REMINDER_S and (laggards := self._laggards(0)):
                 self.get_logger().warning(f"Waiting for {laggards}.")
                 reminded = time.monotonic()

@@ -98,8 +98,8 @@ class Learner:
 def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> dict[str, float]:
     steps, start, leading = stage.schedule.steps, saved.get("step", 0), team.accelerator().is_main_process
     stage.prepare()
-    before = _validate(stage) if stage.refines else {}
     learner = Learner(stage, seed)
+    before = _validate(stage) if stage.refines else {}
     if saved:
         stage.load_state_dict(saved["stage"])
         learner.optimiser.load_state_dict(saved["optimiser"])

@@ -70,6 +70,14 @@ def test_the_launch_file_repeats_the_task_until_ctrl_c(install):
 
 
 @needs_launch
+@pytest.mark.parametrize("name", ["bottle_cap", "plug_insertion"])
+def test_each_launch_file_runs_its_task(install, name):
+    with launch(install, f"{name}.launch.py", "policy:=expert", "episodes:=1") as running:
+        assert running.wait() == 0
+        assert "Episode 1, seed 0: success" in running.output
+
+
+@needs_launch
 def test_any_task_file_can_be_launched(install, tmp_path):
     words = f"task:={find_task('usb_insertion')}", "episodes:=1", f"trial_log:={tmp_path}/log.csv"
     with launch(install, "task.launch.py", *words) as running:

@@ -24,7 +24,7 @@ def test_the_wilson_interval():
 
 def test_a_name_stays_text_in_the_report_and_an_earlier_report_is_kept(task, tmp_path):
     for _ in range(2):
-        page = write_report(tmp_path, trials("<script>", 1, 0, 0), "").read_text()
+        page = write_report(tmp_path, [trials("<script>", 1, 0, 0)], "").read_text()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
     assert len(list(tmp_path.glob("report*.html"))) == 2

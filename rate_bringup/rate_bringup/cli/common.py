@@ -33,11 +33,11 @@ def named_task(name: str, *, simulated: bool = False) -> "Task":
     return task
 
 
-def show_results(trials: Sequence["Trial"], report: Path, as_json: bool) -> None:
+def show_results(logs: Sequence[Sequence["Trial"]], report: Path, as_json: bool) -> None:
     from rate_eval.comparison import compare
     from rate_eval.scores import score
 
-    rows, pairs = score(trials), compare(trials)
+    rows, pairs = score(trial for log in logs for trial in log), compare(*logs)
     lines = [
         f"{row.task}, {row.policy}: SR {row.sr:.1f}% ({row.successes}/{row.trials}; {row.sr_interval[0]:.0f} to "
         f"{row.sr_interval[1]:.0f}%), CSSR {row.cssr:.1f}% ({row.safe}/{row.successes})"

@@ -35,7 +35,7 @@ def eval_(
     how = (
         f"Simulated rollouts from seeds {seed} to {seed + episodes - 1}, with each policy's first success and failure."
     )
-    show_results(trials, write_report(out, trials, how, example_clips(loaded, trials, folders)), as_json)
+    show_results([trials], write_report(out, [trials], how, example_clips(loaded, trials, folders)), as_json)
 
 
 def trial(
@@ -48,6 +48,7 @@ def trial(
 ) -> None:
     """Guide a blind evaluation on the robot, or on the simulated stack. Run it again to resume."""
     from rate_bringup.trial import run_trials
+    from rate_eval.guided.plan import count_starts
     from rate_eval.report import read_logs, write_report
 
     names, arguments = [word for word in words if ":=" not in word], [word for word in words if ":=" in word]
@@ -56,6 +57,7 @@ def trial(
         return
     done = read_logs([out])
     how = "Guided trials from the same initial conditions, with the policies shuffled and hidden from the operator."
+    how += f" {max(count_starts(out) - len(done[0]), 0)} more were begun, and then repeated."
     show_results(done, write_report(out, done, how), as_json)
 
 

@@ -22,7 +22,8 @@ def demo(out: Out = Path("demo"), episodes: Episodes = 3, seed: Seed = UNSEEN_SE
     """Insert a USB plug in simulation, over ROS 2. Leaves bags and report.html."""
     from rate_bringup.demo import run_demo
 
-    show_results(*run_demo(out, episodes, seed), as_json)
+    trials, report = run_demo(out, episodes, seed)
+    show_results([trials], report, as_json)
 
 
 def run(

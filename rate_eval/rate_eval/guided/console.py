@@ -16,7 +16,7 @@ class Console:
 
     def __init__(self, spin_until: Callable[[Callable[[], bool]], object]) -> None:
         self._spin_until, self._typed = spin_until, b""
-        self._live = sys.stdin.isatty()  # a script's answers are all there from the start
+        self.live = sys.stdin.isatty()  # a script's answers are all there from the start
 
     def choose(self, question: str, answers: list[str]) -> str:
         """Ask until the line is one of `answers`. Empty stands for Enter alone."""
@@ -34,13 +34,13 @@ class Console:
 
     def forget(self) -> None:
         """Drop what a person has typed ahead, so that a stray Enter never starts the arm."""
-        if self._live:
+        if self.live:
             termios.tcflush(sys.stdin, termios.TCIFLUSH)
             self._typed = b""
 
     def interrupted(self) -> bool:
         """Whether a person has pressed Enter since `forget`."""
-        return self._live and self._has_line()
+        return self.live and self._has_line()
 
     def _has_line(self) -> bool:
         if b"\n" not in self._typed and select.select([sys.stdin], [], [], 0)[0]:

@@ -1,5 +1,6 @@
 """One trial after another: set up, run, judge, log."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -16,19 +17,20 @@ from rate_core.progress import say
 from rate_core.ros.node import OK
 from rate_core.ros.process import NodeProcess
 from rate_data.compression import to_png
-from rate_data.trial_log import STOPPED, Trial, append_trial
+from rate_data.trial_log import CORRECTED, STOPPED, Trial, append_trial
 from rate_eval.guided.console import Console
 from rate_eval.guided.node import GuideNode
-from rate_eval.guided.plan import Plan, remaining
+from rate_eval.guided.plan import STARTS, Plan, remaining
 from rate_eval.report import TRIAL_LOG
 
 BAGS, CONDITIONS, OVERLAY = "bags", "conditions", "overlay.png"
-_REMINDER_S, _SETTLE_S = 10.0, 0.5
+_PATIENCE_S, _SETTLE_S = 10.0, 0.5
+_LOADING_S = 2.5  # spent on every policy alike, so that a quick one does not give itself away
 _HELPERS = {"h": topics.HOME, "x": topics.RESET, "v": topics.OPEN}
 
 
 class Guide:
-    """Nothing that it says depends on which policy runs, short of that one failing to load."""
+    """Nothing that it says depends on which policy runs, short of that one being unfit to."""
 
     def __init__(self, process: NodeProcess, node: GuideNode, plan: Plan, out: Path) -> None:
         self._process, self._node, self._plan, self._out = process, node, plan, out
@@ -41,20 +43,14 @@ class Guide:
             say(f"\nTrial {len(self._plan.order) - len(turns) + 1} of {len(self._plan.order)}: condition {condition}.")
             self._process.spin(_SETTLE_S)  # for the last policy's last words
             self._node.reports.pop("rate_policy", None)
-            with start_policy(policy):  # it loads while the operator sets up, which also hides how long that takes
+            with start_policy(policy):
                 trial = self._attempt(condition, policy)
             if trial is not None:
                 append_trial(self._out / TRIAL_LOG, trial)
 
     def _attempt(self, condition: int, policy: str) -> Trial | None:
         node, seed = self._node, None if self._plan.seed is None else self._plan.seed + condition - 1
-        if seed is not None:
-            self._await("the simulated scene", lambda: node.lay_out(seed))
-        self._set_up(condition)
-        self._await("the policy", lambda: node.says("policy").startswith("ready"))
-        self._await("the recorder", lambda: node.says("recorder").startswith("ready"))
-        if node.reports["rate_policy"].level != OK:
-            raise RateError(f"The policy {policy} is {node.says('policy')}.", "Try `rate optimize`, and resume.")
+        self._set_up(condition, seed)
         if not (take := node.ask(topics.RECORD_START)).success:
             raise RateError(f"The recorder refused: {take.message}.", "Mend that, and resume.")
         node.peaks_mm.clear()
@@ -63,12 +59,16 @@ class Guide:
             say(f"The arm did not start: {started.message}.")
             node.ask(topics.RECORD_DISCARD)
             return None
+        with (self._out / STARTS).open("a") as starts:  # so that the report can say how many were repeated
+            print(condition, take.message, file=starts)
         seconds, ending = self._watch()
         peaks = {field: round(peak_mm, 4) for field, peak_mm in node.peaks_mm.items()}
         kept = node.ask(topics.RECORD_KEEP)
         say(f"It ended after {seconds:.1f} s ({ending}), with a peak depth of {peaks.get('depth', 0):.2f} mm.")
         if not kept.success:
             say(f"Its bag is incomplete: {kept.message}.")
+        if ending == CORRECTED:
+            say("You took over, so it counts as a failure unless you repeat it.")
         verdict = self._console.choose("Did it succeed? y, n, or r to repeat a trial that was spoilt", ["y", "n", "r"])
         if verdict == "r":
             node.ask(topics.RECORD_DISCARD)
@@ -77,7 +77,7 @@ class Guide:
             task=self._plan.task,
             policy=policy,
             trial=condition,
-            success=verdict == "y",
+            success=verdict == "y" and ending != CORRECTED,
             max_depth_mm=peaks["depth"],
             limit_mm=self._plan.limit_mm,
             max_shear_mm=peaks.get("shear"),
@@ -87,24 +87,42 @@ class Guide:
             bag=f"{BAGS}/{take.message}" if kept.success else "",
         )
 
-    def _set_up(self, condition: int) -> None:
-        """The first trial of a condition leaves the picture to which later ones are matched."""
+    def _set_up(self, condition: int, seed: int | None) -> None:
+        """Until the operator says go, with everything ready. A condition's first trial leaves the overlay's picture."""
         node, path = self._node, self._out / CONDITIONS / f"{condition}.png"
         node.reference = cv2.cvtColor(decode_file(path.read_bytes()), cv2.COLOR_BGR2RGB) if path.exists() else None
-        self._await("the camera", lambda: node.picture() is not None)
-        if self._plan.seed is None:
+        if seed is None:
             say(
                 "Lay out a new initial condition."
                 if node.reference is None
                 else "Move things until the overlay is grey."
             )
+        self._process.spin(_LOADING_S)
+
+        def ready() -> bool:
+            if " but " in node.says("policy"):
+                raise RateError(
+                    "This machine is too slow for one of the policies.", "Run `rate optimize` on each, and resume."
+                )
+            nodes = all(node.says(name).startswith("ready") for name in ("policy", "recorder"))
+            return (
+                (seed is None or node.lay_out(seed))
+                and nodes
+                and node.picture() is not None
+                and node.mode != Mode.HOMING.value
+            )
+
         question = f"Enter starts the arm; h home, x reset, v open the gripper, o write {self._out / OVERLAY}, q quit"
-        while answer := self._console.choose(question, ["", "o", *_HELPERS]):
-            if answer == "o":
+        # The pads may wait for the gripper to open, so the operator can act before all is ready. But the arm starts
+        # at once on Enter or not at all, and never later when someone may be reaching in.
+        self._await(ready, _PATIENCE_S if self._console.live else math.inf)
+        while (answer := self._console.choose(question, ["", "o", *_HELPERS])) or not ready():
+            if not answer:
+                say(f"Not ready. {self._troubles()}")
+            elif answer == "o":
                 _save(self._out / OVERLAY, node.overlay())
             elif not (response := node.ask(_HELPERS[answer])).success:
                 say(f"Refused: {response.message}.")
-        self._await("the arm to stop", lambda: node.mode != Mode.HOMING.value)
         if node.reference is None:
             _save(path, node.picture())
 
@@ -121,22 +139,29 @@ class Guide:
             return self._plan.seed is None and seconds() >= node.task.max_seconds
 
         self._process.spin_until(lambda: node.mode != Mode.POLICY.value or late() or self._console.interrupted())
-        took_s, ending, by_itself = seconds(), "timeout" if late() else STOPPED, node.mode != Mode.POLICY.value
+        took_s, by_itself, corrected = seconds(), node.mode != Mode.POLICY.value, node.mode == Mode.TELEOP.value
+        ending = "timeout" if late() else STOPPED
+        if corrected:  # never stop an operator who is steering out of trouble
+            self._process.spin_until(lambda: node.mode != Mode.TELEOP.value or self._console.interrupted())
         node.ask(topics.STOP)
         self._process.spin(_SETTLE_S)  # the pads may peak as the arm brakes
         if self._plan.seed is not None:
-            self._await("the simulated cell", lambda: node.says("cell").startswith("over"))
-            return took_s, node.says("cell").partition(": ")[2]
-        return took_s, (by_itself and node.says("arm").partition(": ")[2]) or ending
+            self._await(lambda: node.says("cell").startswith("over"))
+            ending = node.says("cell").partition(": ")[2]
+        elif by_itself:
+            ending = node.says("arm").partition(": ")[2] or ending
+        return took_s, CORRECTED if corrected else ending
 
-    def _await(self, what: str, done: Callable[[], object]) -> None:
-        reminded = time.monotonic()
-        while not done():
+    def _await(self, done: Callable[[], bool], most_s: float = math.inf) -> None:
+        began = reminded = time.monotonic()
+        while not done() and time.monotonic() - began < most_s:
             self._process.spin(0.1)
-            if time.monotonic() - reminded > _REMINDER_S:
-                troubles = [f"{name}: {each.message}" for name, each in self._node.reports.items() if each.level != OK]
-                say(f"Waiting for {what}. {'; '.join(troubles)}")
+            if time.monotonic() - reminded > _PATIENCE_S:
+                say(f"Waiting. {self._troubles()}")
                 reminded = time.monotonic()
+
+    def _troubles(self) -> str:
+        return "; ".join(f"{name}: {each.message}" for name, each in self._node.reports.items() if each.level != OK)
 
 
 def _save(path: Path, picture: np.ndarray | None) -> None:

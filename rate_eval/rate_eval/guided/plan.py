@@ -15,7 +15,7 @@ from rate_data.trial_log import read_trials
 from rate_eval.report import TRIAL_LOG
 from rate_policy.folder import WEIGHTS, read_manifest
 
-PLAN = "plan.json"
+PLAN, STARTS = "plan.json", "starts.txt"
 Turn = tuple[int, str]  # an initial condition's number, and a policy
 
 
@@ -63,3 +63,8 @@ def remaining(plan: Plan, out: Path) -> Sequence[Turn]:
     log = out / TRIAL_LOG
     done = {(trial.trial, trial.policy) for trial in (read_trials(log) if log.exists() else ())}
     return [turn for turn in plan.order if turn not in done]
+
+
+def count_starts(out: Path) -> int:
+    """How often the arm has been started, whether or not a verdict followed."""
+    return len((out / STARTS).read_bytes().splitlines()) if (out / STARTS).exists() else 0

@@ -47,7 +47,9 @@ class RiskEncoder(nn.Module):
 
     def forward(self, history: torch.Tensor) -> torch.Tensor:
         change = history - torch.cat([history[:, :1], history[:, :-1]], dim=1)  # zero for the oldest frame
-        return self.lstm(nn.functional.gelu(self.transition(torch.cat([history, change], dim=-1))))[0][:, -1]
+        transitions = nn.functional.gelu(self.transition(torch.cat([history, change], dim=-1)))
+        with torch.autocast(history.device.type, enabled=False):  # cuDNN would take fp16, with no scaling of the loss
+            return self.lstm(transitions.to(self.transition.weight.dtype))[0][:, -1]
 
 
 class ResidualAdapter(nn.Module):

@@ -78,7 +78,7 @@ def cpu_candidates(policy: Path, manifest: Manifest, evidence: Evidence, scratch
         values |= graph(values)
         if "contact" in values:
             values["history"] = np.tile(values["contact"], (manifest.network.history.frames, 1))
-        options.append(forms if forms[1][3] < forms[0][3] else forms[:1])
+        options.append(forms)
     for combination in itertools.product(*options):
         parts, paths, graphs, times = zip(*combination, strict=True)
         if any(parts):

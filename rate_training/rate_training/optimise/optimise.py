@@ -68,7 +68,7 @@ def optimise(policy: Path, folders: Sequence[Path]) -> Optimised:
                 if errors.acceptable:
                     winners, best_ms = [(candidate, errors), *winners], candidate.network_ms
                     break
-        _save(policy, manifest, winners, judge)
+        save_runtimes(policy, manifest, winners, judge)
     controller = Controller.load(policy)
     with load_episode(paths[0]) as episode:
         step_ms = median_ms(partial(controller.step, episode.observation(0)))
@@ -76,7 +76,8 @@ def optimise(policy: Path, folders: Sequence[Path]) -> Optimised:
     return Optimised(policy, controller.runtime.name, step_ms, 1e6 * step_ms < manifest.task.period_ns, *counts, tried)
 
 
-def _save(policy: Path, manifest: Manifest, winners: Sequence[tuple[Candidate, Errors]], judge: Judge) -> None:
+def save_runtimes(policy: Path, manifest: Manifest, winners: Sequence[tuple[Candidate, Errors]], judge: Judge) -> None:
+    """Replace the policy's saved runtimes with `winners`, the fastest first, whose files are moved."""
     choices = tuple(
         Choice(
             name=candidate.runtime.name,

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from rate_core import RateError
+from rate_data.trial_log import append_trial, read_trials
+from rate_eval.comparison import compare, mcnemar, paired_interval
+from rate_eval.report import read_logs
+from support.commands import rate_json
+
+# Each method's SR and CSSR at the three tasks, from the paper's Table III, of 20 trials a cell.
+TABLE_III = {
+    "ACT (Vision Only)": [(0, 0), (15, 33.33), (30, 33.33)],
+    "ACT+UniVTAC": [(30, 0), (35, 85.71), (50, 70)],
+    "π0.5": [(40, 62.5), (45, 55.56), (35, 57.14)],
+    "RATE, ours | <b>": [(75, 93.33), (85, 100), (60, 83.33)],
+}
+HEADER = "task,policy,trial,success,max_depth_mm,limit_mm"
+CLEAN = f"{HEADER}\nusb,a,1,true,0.5,0.9\nusb,a,2,false,1.25,0.9\nusb,b,2,true,0.9,0.9\n"
+
+
+def test_the_papers_table_comes_out_of_a_log_with_its_counts(tmp_path):
+    lines = [HEADER]
+    for policy, cells in TABLE_III.items():
+        for task, (sr, cssr) in enumerate(cells):
+            won, safe = sr // 5, round(sr / 5 * cssr / 100)
+            lines += [f'task {task},"{policy}",{n + 1},{n < won},{0.5 if n < safe else 1.5},1' for n in range(20)]
+    (tmp_path / "log.csv").write_text("\n".join(lines), encoding="utf-8")
+    result = rate_json("report", tmp_path / "log.csv", "--out", tmp_path)
+    rows = [(row["sr"], round(row["cssr"], 2)) for row in result["results"]]
+    assert rows == [cell for cells in TABLE_III.values() for cell in cells]
+    assert len(result["comparisons"]) == 3 * 6
+    row = r"| task 0 | RATE, ours \| \<b\> | 15 of 20 | 75.0% | 53 to 89% | 14 of 15 | 93.3% | 70 to 99% |"
+    assert row in (tmp_path / "report.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n").replace("true", "TRUE").replace("false", "FALSE"),
+        "Friday's trials;;\n\n" + CLEAN.replace(",", ";").replace(".", ",") + ";;;;;\n",
+        CLEAN.replace(",", "\t").replace("max_depth_mm", " Max depth (mm)"),
+        CLEAN.replace(",", ", ").replace("true", "1").replace("false", "no").replace(" 2,", " 2.0,"),
+        'notes,limit_mm,success,trial,policy,task,max_depth_mm\n"a\nb",0.9,y,1,a,usb,"0,5"\n,0.9,n,2,a,usb,1.25\n,.9,y,2,b,usb,9E-1',
+    ],
+    ids=["excel", "german", "tabs", "typed", "rearranged"],
+)
+def test_a_log_that_a_spreadsheet_saved_reads_the_same_and_can_be_added_to(tmp_path, text):
+    (tmp_path / "clean.csv").write_text(CLEAN)
+    (tmp_path / "saved.csv").write_bytes(text.encode())
+    clean = read_trials(tmp_path / "clean.csv")
+    assert [trial.safe for trial in clean] == [True, False, False]
+    another = clean[0].model_copy(update={"trial": 3})
+    append_trial(tmp_path / "saved.csv", another)
+    assert read_trials(tmp_path / "saved.csv") == [*clean, another]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN.replace("limit_mm", "limit"), "no column limit_mm"),
+        (CLEAN.replace("false", "maybe"), "(?s)Line 3 .*success.*'maybe'"),
+        (CLEAN.replace("false", ""), "(?s)Line 3 .*success"),
+        (CLEAN.replace("0.5", ""), "(?s)Line 2 .*needs its max_depth_mm"),
+        (CLEAN.replace("0.5", "nan"), "(?s)Line 2 .*finite"),
+        (CLEAN.replace("0.5", "0,5"), "Line 2 .*more cells"),
+        (CLEAN.replace("b,2", "a,2"), "Lines 3 and 4"),
+        (HEADER, "no trials"),
+    ],
+)
+def test_a_doubtful_log_is_refused_with_its_line(tmp_path, text, cause):
+    (tmp_path / "log.csv").write_text(text)
+    with pytest.raises(RateError, match=cause):
+        read_logs([tmp_path / "log.csv"])
+
+
+def test_a_copy_of_a_log_never_counts_twice_and_only_shared_conditions_are_paired(tmp_path):
+    logs = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for log in logs:
+        log.write_text(CLEAN)
+    with pytest.raises(RateError, match="the same trials"):
+        read_logs(logs)
+    (pair,) = compare(*read_logs([logs[0], logs[0]]))
+    assert (pair.pairs, pair.only_first, pair.only_second, pair.difference) == (1, 0, 1, -100)
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(9, 1), (3, 3), (0, 7), (1200, 1100)])
+def test_the_paired_test_is_the_exact_binomial_one(wins, losses):
+    assert mcnemar(wins, losses) == pytest.approx(binomtest(wins, wins + losses).pvalue)
+
+
+def test_the_paired_interval_covers_the_truth_as_often_as_it_says():
+    draws = np.random.default_rng(0).multinomial(20, [0.25, 0.05, 0.7], 2000)
+    intervals = np.array([paired_interval(wins, losses, 20) for wins, losses, _ in draws])
+    assert 0.94 < ((intervals[:, 0] < 20) & (intervals[:, 1] > 20)).mean() < 0.99
+
+
+def test_numbers_pair_within_a_days_log_and_overlapping_seeds_are_refused(tmp_path):
+    logs = [tmp_path / "monday.csv", tmp_path / "tuesday.csv"]
+    logs[0].write_text(f"{HEADER}\nusb,x,1,false,1,1\nusb,y,1,false,1,1")
+    logs[1].write_text(f"{HEADER}\nusb,x,1,true,1,1\nusb,z,1,true,1,1")
+    assert [(each.second, each.difference) for each in compare(*read_logs(logs))] == [("y", 0), ("z", 0)]
+    for number, log in enumerate(logs):
+        log.write_text(f"{HEADER},seed\nusb,x,{number},true,1,1,7")
+    with pytest.raises(RateError, match="some of the same trials"):
+        read_logs(logs)

@@ -74,9 +74,10 @@ class _StrictLoader(yaml.SafeLoader):
         return node
 
     def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
-        # YAML 1.1 would read a serial such as 012345 as octal. Settings that want a number convert the text.
+        # YAML 1.1 would read a serial such as 012345 as octal, and lose the sign of a joystick's axis -0.
+        # Settings that want a number convert the text.
         text = self.construct_scalar(node)
-        return int(text) if re.fullmatch(r"-?(0|[1-9]\d*)", text) else text
+        return int(text) if re.fullmatch(r"0|-?[1-9]\d*", text) else text
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)

@@ -1,11 +1,13 @@
 """Trials as a self-contained page and a Markdown table."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from rate_core import RateError
 from rate_core.files import atomic, set_aside
+from rate_core.progress import say
 from rate_data.trial_log import Trial, read_trials
 from rate_eval.comparison import compare
 from rate_eval.pages import write_page
@@ -27,7 +29,17 @@ def read_logs(paths: Sequence[Path]) -> list[list[Trial]]:
         for key in [*seeded, frozenset(log)] if log else ():
             if (first := holders.setdefault(key, path)) != path:
                 raise RateError(f"{first} and {path} hold some of the same trials.", "Give only one of them.")
+    _mention_near_twins([trial for log in logs.values() for trial in log])
     return list(logs.values())
+
+
+def _mention_near_twins(trials: Sequence[Trial]) -> None:
+    """Names are free text, but a spreadsheet readily capitalises one."""
+    for column in ("task", "policy"):
+        firsts: dict[str, str] = {}
+        for name in dict.fromkeys(getattr(trial, column) for trial in trials):
+            if (first := firsts.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+                say(f"'{first}' and '{name}' are scored apart. If they are one {column}, spell them alike.")
 
 
 def write_report(folder: Path, logs: Sequence[Sequence[Trial]], how: str, clips: Sequence[object] = ()) -> Path:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rate_core import topics, xarm
-from rate_core.rig import Limits, Rig, Workspace
+from rate_core.rig import Limits, Rig, Workspace, load_rig
 from rate_core.trajectory import Trajectory
 from rate_robot.teleop.joystick import Joystick
 from rate_robot.teleop.keyboard import Keyboard
@@ -102,7 +102,7 @@ def test_a_gamepad_moves_the_arm_only_while_the_dead_man_is_held(task, letting_g
 
 
 def test_buttons_act_once_and_a_held_dead_man_does_not_undo_a_hand_back(task):
-    stick = Joystick(RIG, RIG.teleop.gamepad, print)
+    stick = Joystick(RIG, RIG.teleop.gamepad, print, lambda: 0)
     presses = [stick.read(*pad(*buttons)) for buttons in ((0,), (), (4, 2), (4, 2), (4, 0))]
     assert presses == [[], [], [topics.RECORD_START], [], [topics.RECORD_KEEP]]
     stick.release(was_driving=True)
@@ -153,3 +153,11 @@ def test_taking_over_never_pulls_back_and_was_driving_is_eased(task):
     eased = peak_acceleration()
     bench.supervisor.stop()
     assert eased < peak_acceleration() / 3
+
+
+def test_a_rig_file_can_reverse_axis_zero(task, tmp_path):
+    (tmp_path / "rig.yaml").write_text("version: 1\nteleop: {spacemouse: {axes: [-0, 1, 2, none, none, 5]}}")
+    rig = load_rig(tmp_path / "rig.yaml", task)
+    stick = Joystick(rig, rig.teleop.spacemouse, print, lambda: 0)
+    stick.read([0.5] * 6, [1, 0])
+    assert np.sign(stick.move(1)).tolist() == [-1, 1, 1, 0, 0, 1, 0]

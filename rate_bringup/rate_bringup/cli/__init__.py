@@ -1,5 +1,7 @@
 """The `rate` command. Each subcommand imports what it needs itself, so that none waits for torch or MuJoCo in vain."""
 
+import sys
+
 import typer
 
 from rate_bringup.cli import data, learning, scoring, stack
@@ -32,5 +34,6 @@ for command in (
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     with exit_on_bad_input():
         app(prog_name="rate")

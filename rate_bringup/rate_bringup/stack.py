@@ -60,7 +60,7 @@ def describe_stack(task_name: str, words: Sequence[str], *, guided: bool = False
     if simulated:
         check_simulable(task)
         processes.insert(
-            0, Process("cell", "rate_sim.cell_node", common | _cell(arguments, nodes, processes) | {"guided": guided})
+            0, Process("cell", "rate_sim.routines", common | _cell(arguments, nodes, processes) | {"guided": guided})
         )
     if device != "none":
         processes.append(_teleop(task, device, common | {"assisting": guided or "policy" in nodes}, guided))

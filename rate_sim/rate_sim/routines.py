@@ -1,0 +1,129 @@
+"""What the simulated cell does between episodes: repeat the task, serve an operator, or serve `rate trial`."""
+
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+
+from std_msgs.msg import Int64, String
+from std_srvs.srv import Trigger
+
+from rate_core import topics
+from rate_core.modes import Mode
+from rate_core.ros.process import NodeProcess, run_process
+from rate_data.trial_log import CORRECTED, STOPPED, Trial, append_trial
+from rate_sim.cell_node import CellNode
+
+
+class Routines:
+    """The node's parameters say which one runs."""
+
+    def __init__(self, process: NodeProcess) -> None:
+        self._process = process
+        self._node = node = CellNode(process)
+        self._operated = node.setting("operated", False, "Whether there is an operator, to demonstrate or to correct.")
+        self._guided = node.setting("guided", False, "Lay out what /rate/scene asks for, and await each start.")
+        self._episodes = node.setting("episodes", 0, "Exit after this many episodes; 0 never does.")
+        self._seed = node.setting("seed", 0, "The first episode's seed.")
+        self._trial_log = node.setting("trial_log", "", "Where to write the trial log, if anywhere.")
+        services = (topics.RECORD_START, topics.RECORD_KEEP, topics.RECORD_DISCARD)
+        self._recorder = {name: node.create_client(Trigger, name) for name in services if "recorder" in node.awaited}
+        self._recording = self._scene_over = False
+        self._asked_for: int | None = None
+        if self._operated:
+            node.listen(String, topics.RECORD_STATUS, self._on_recorder)
+
+    def run(self) -> None:
+        """With nobody to serve and no policy, the cell just runs in real time."""
+        node = self._node
+        seeds = range(self._seed, self._seed + self._episodes) if self._episodes else itertools.count(self._seed)
+        node.cell.reset(self._seed)
+        if self._guided:
+            self._serve_guide()
+        elif node.policy or self._operated:
+            node.idle_until(lambda: not node.laggards(0) and node.supervisor.touch.silence() is None)
+            (self._repeat if node.policy else self._serve_operator)(seeds)
+        else:
+            node.idle_until(lambda: False)
+
+    def _repeat(self, seeds: Iterable[int]) -> None:
+        node, log = self._node, self._node.get_logger()
+        for number, seed in enumerate(seeds, 1):
+            trial = self._attempt(number, seed)
+            outcome = {"done": "success", CORRECTED: CORRECTED}.get(trial.ending, f"failure ({trial.ending})")
+            log.info(f"Episode {number}, seed {seed}: {outcome} after {trial.seconds:.1f} s.")
+            if self._trial_log:
+                append_trial(Path(self._trial_log), trial)
+            if trial.ending == STOPPED:
+                log.info(f"Stopped. Call {topics.START} for the next episode.")
+                node.idle_until(lambda: node.supervisor.mode is Mode.POLICY)
+
+    def _attempt(self, number: int, seed: int) -> Trial:
+        self._node.lay_out(seed)
+        self._ask_recorder(topics.RECORD_START)
+        trial = self._node.play(number, seed, start=True)
+        # Someone who is there to correct a policy does not want its own rollouts among the data.
+        wanted = trial.ending == CORRECTED or (trial.success and not self._operated)
+        if self._recording:  # unless the operator has already chosen
+            self._ask_recorder(topics.RECORD_KEEP if wanted else topics.RECORD_DISCARD)
+        return trial
+
+    def _ask_recorder(self, service: str) -> None:
+        if client := self._recorder.get(service):
+            self._process.spin_until(client.service_is_ready)
+            answer = client.call_async(Trigger.Request())
+            self._process.spin_until(answer.done)
+            self._recording = service == topics.RECORD_START
+            if not answer.result().success:
+                self._node.get_logger().warning(f"The recorder refused {service}: {answer.result().message}.")
+
+    def _serve_operator(self, seeds: Iterable[int]) -> None:
+        """A started arm in each scene, until a take ends or the operator asks for the next."""
+        node = self._node
+        node.serve(topics.NEXT_SCENE, self._next_scene)
+        for seed in seeds:
+            node.lay_out(seed)
+            node.idle_until(lambda: node.supervisor.touch.silence() is None)
+            node.supervisor.start()
+            self._scene_over = False
+            node.get_logger().info(f"Scene {seed} is ready.")
+            node.idle_until(lambda: self._scene_over or node.cell.scene.achieved())
+            if not self._scene_over:
+                node.get_logger().info("The goal is reached.")
+            node.idle_until(lambda: self._scene_over)
+
+    def _on_recorder(self, message: String) -> None:
+        earlier, self._recording = self._recording, message.data.startswith(topics.RECORDING)
+        self._scene_over |= earlier and not self._recording
+
+    def _next_scene(self) -> str:
+        if self._recording:
+            raise ValueError("a take is being recorded; keep or discard it")
+        self._scene_over = True
+        return "laying it out"
+
+    def _serve_guide(self) -> None:
+        """`rate trial` follows the node's status. The scene waits frozen, so that every policy meets the same one."""
+        node = self._node
+        node.listen(Int64, topics.SCENE, lambda message: setattr(self, "_asked_for", message.data), depth=1)
+        while True:
+            node.idle_until(lambda: self._asked_for is not None)
+            self._guide_one(self._asked_for or 0)
+
+    def _guide_one(self, seed: int) -> None:
+        node = self._node
+        node.lay_out(seed)
+        node.doing = f"scene {seed}"
+        node.idle_until(
+            lambda: node.supervisor.mode in (Mode.POLICY, Mode.FAULT) or self._asked_for != seed, frozen=True
+        )
+        if self._asked_for == seed:
+            node.doing = "playing"
+            node.doing, self._asked_for = f"over: {node.play(1, seed, start=False).ending}", None
+
+
+def main() -> None:
+    run_process(lambda process: Routines(process).run())
+
+
+if __name__ == "__main__":
+    main()

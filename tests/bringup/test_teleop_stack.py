@@ -1,5 +1,7 @@
 """An operator at the simulated cell."""
 
+import os
+import re
 import termios
 
 import numpy as np
@@ -33,6 +35,7 @@ def test_keys_record_keep_and_discard_takes_that_import_as_the_operators(probe, 
             let_pass(running, states, 10)
             start = height_mm(states[-1])
             running.type("\x1b[H\x1b[D")  # Home and Left end in keys' letters
+            running.type("\x1b[200~fH\x1b[201~")  # a paste
             running.type("1")
             running.wait_for(lambda: statuses and statuses[-1].data.startswith("recording"))
             for step in (1, 2, 3):
@@ -45,6 +48,7 @@ def test_keys_record_keep_and_discard_takes_that_import_as_the_operators(probe, 
         running.type("\x03")
         assert running.wait() == 0
         assert termios.tcgetattr(running.terminal)[3] & termios.ECHO
+        assert re.findall(rb"\x1b\[\?2004(.)", os.read(running.keyboard, 4096)) == [b"h", b"l"]  # pastes were marked
         assert "homing" not in running.output and "Traceback" not in running.output
     (source,) = rate_json("import", "usb_insertion", tmp_path / "bags", "--out", tmp_path / "data")["sources"]
     episode = load_episode(source["episode"])

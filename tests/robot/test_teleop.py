@@ -11,6 +11,7 @@ from rate_core.trajectory import Trajectory
 from rate_robot.teleop.joystick import Joystick
 from rate_robot.teleop.keyboard import Keyboard
 from rate_robot.teleop.leader import Leader
+from rate_robot.teleop.terminal import KeyFilter
 from support.bench import MS, Bench, IdealArm, assert_within_limits
 
 RIG = Rig(version=1)
@@ -53,6 +54,19 @@ def test_each_key_press_is_one_step_and_a_fine_one_is_a_tenth(task, key, axis, s
         desk.run(keys, 600)
         np.testing.assert_allclose(desk.travel_mm(), steps * step * np.eye(6)[axis], atol=0.01)
     assert (desk.bench.mode, desk.bench.arm.read()[7]) == ("teleop", desk.start[7])
+
+
+@pytest.mark.parametrize("paste", ["w", "ff H", "g\nw\x1b[Ad" * 3])
+def test_a_paste_presses_no_key_wherever_the_readings_divide_it(paste):
+    sent = f"r\x1b[200~{paste}\x1b[201~ ".encode()
+    for cut in range(3, len(sent)):  # an Escape that comes alone is a key
+        keys = KeyFilter()
+        assert keys(sent[:cut]) + keys(sent[cut:]) == "r "
+
+
+def test_escape_does_not_swallow_the_stop_key_after_it():
+    keys = KeyFilter()
+    assert keys(b"\x1b") + keys(b" ") == " "
 
 
 def test_a_burst_of_keys_never_queues_a_long_move(task):

@@ -85,6 +85,11 @@ def decode_file(data: Any, flags: int = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORI
     return pixels
 
 
+def decode_rgb(data: Any) -> np.ndarray:
+    """As `decode_file`, but RGB."""
+    return cv2.cvtColor(decode_file(data), cv2.COLOR_BGR2RGB)
+
+
 def standard_jpeg(message: Any) -> np.ndarray | None:
     """The bytes of a message that any viewer would show in the colours that `image_to_array` gives, or else `None`."""
     if hasattr(message, "format") and bytes(message.data[:2]) == b"\xff\xd8" and _layout(message.format) == "bgr8":

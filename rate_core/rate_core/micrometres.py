@@ -24,7 +24,7 @@ def byte_planes(counts: np.ndarray) -> np.ndarray:
 
 
 def pack(field: np.ndarray) -> tuple[str, np.ndarray]:
-    """A `CompressedImage`'s format and data, which a bag's zstd makes half the size that it makes 16-bit pixels."""
+    """A `CompressedImage`'s format and data, as steps between pixels, which a bag's zstd packs better than pixels."""
     height, width, channels = np.atleast_3d(field).shape
     counts = np.atleast_3d(to_counts(field)).transpose(2, 0, 1).ravel()
     steps = np.diff(counts, prepend=np.int16(0)) + _BIAS

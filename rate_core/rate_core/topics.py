@@ -74,6 +74,11 @@ def touch_fields(task: Task) -> list[str]:
     return [*map(tactile_depth, task.tactile), *map(tactile_shear, task.tactile)]
 
 
+def sensed(task: Task) -> list[str]:
+    """Every sensor's topic."""
+    return [*observed(task), *touch_fields(task)]
+
+
 def message_types(task: Task) -> dict[str, str]:
     """The message type of every topic that a rig file can rename."""
     images = [*pictures(task), *touch_fields(task), PANEL, OVERLAY]

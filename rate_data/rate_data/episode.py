@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import h5py
 import numpy as np
 
 from rate_core import Observation, RateError
-from rate_core.images import decode_file
+from rate_core.images import decode_rgb
 from rate_core.micrometres import METRES_PER_COUNT
 from rate_core.schema import check_version, validate
 from rate_core.task import Task
@@ -20,7 +19,7 @@ from rate_data.streams import Health
 
 EPISODE_VERSION = 2
 FIELDS = ("depth", "shear", "pose")
-_STILL = 1e-5  # in the joints' units
+STILL = 1e-5  # an action that changes by less has not moved, in the joints' units
 _CURE = "Import or collect it again, or move it out of the folder."
 
 
@@ -111,7 +110,7 @@ class Episode:
         taught = self.operator.copy()
         for start, end in np.flatnonzero(np.diff(self.operator, prepend=False, append=False)).reshape(-1, 2):
             # Someone who has just taken over stops to look. A policy that learned that would stall.
-            moved = np.abs(self.action[start:end] - self.action[start]).max(axis=1) > _STILL
+            moved = np.abs(self.action[start:end] - self.action[start]).max(axis=1) > STILL
             taught[start : max(start + moved.argmax() - 1, start) if moved.any() else end] = False
         return taught
 
@@ -144,7 +143,7 @@ class Episode:
     def _decode(self, frames: h5py.Dataset, t: int) -> np.ndarray:
         with self._reading():
             try:
-                return cv2.cvtColor(decode_file(frames[t]), cv2.COLOR_BGR2RGB)
+                return decode_rgb(frames[t])
             except ValueError:
                 raise ValueError(f"the image in {frames.name} at step {t} is damaged") from None
 

@@ -2,12 +2,15 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from rate_core import RateError
 from rate_core.files import atomic
 from rate_core.progress import say
+from rate_core.task import Task
+from rate_data.episode import load_episode
 
 EXCLUDED = "excluded.txt"
 _COMMENT = re.compile(r"^\s*#|\s#(?!.*\.hdf5(?:\s+#|\s*$))")  # a # within a file's name begins none
@@ -31,6 +34,20 @@ def find_episodes(folder: Path) -> list[Path]:
     if excluded:
         say(f"Leaving out the {len(excluded)} of {len(paths)} episodes that {folder / EXCLUDED} lists.")
     return [path for path in paths if path not in excluded]
+
+
+def dataset_task(folder: Path) -> Task:
+    """The task that most of the readable episodes in `folder` were made for."""
+    tasks, failure = Counter[Task](), None
+    for path in all_episodes(folder):
+        try:
+            with load_episode(path) as episode:
+                tasks[episode.task] += 1
+        except RateError as error:
+            failure = error
+    if failure is not None and not tasks:
+        raise failure
+    return tasks.most_common(1)[0][0]
 
 
 def read_exclusions(folder: Path) -> dict[Path, str]:

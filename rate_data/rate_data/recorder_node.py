@@ -43,7 +43,7 @@ class RecorderNode(RateNode):
         if simulated:
             types[topics.CLOCK] = "rosgraph_msgs/msg/Clock"
         self._lossless = simulated or self.rig.recording.lossless
-        self._reached_ns = dict.fromkeys((*topics.observed(self.task), *topics.touch_fields(self.task)), 0)
+        self._reached_ns = dict.fromkeys(topics.sensed(self.task), 0)
         self._mode: Received | None = None
         self._recording: Recording | None = None
         self._just_kept: Recording | None = None

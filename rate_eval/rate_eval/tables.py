@@ -1,4 +1,4 @@
-"""Scores and comparisons as rows of text, for the page, for Markdown and for the terminal."""
+"""Scores and comparisons as rows of text, for the page and for Markdown."""
 
 import re
 from collections.abc import Sequence

@@ -8,6 +8,7 @@ import rate_core
 from rate_core import RateError
 from rate_core.files import atomic, set_aside
 from rate_policy.folder import read_manifest
+from rate_policy.univtac_adapter import POLICIES
 
 _JOINTS = 8
 _LIBRARIES = "# And OpenCV, NumPy and torch, which UniVTAC has already.\n"
@@ -43,7 +44,7 @@ def write_plugin(policies: Sequence[Path], out: Path) -> list[str]:
             raise RateError(f"{policy} and {tasks[task.name]} are both for {task.name}.", "Give each its own plug-in.")
     with atomic(out) as folder:
         for name, policy in tasks.items():
-            shutil.copytree(policy, folder / "policies" / name)
+            shutil.copytree(policy, folder / POLICIES / name)
         for package in (Path(rate_core.__file__).parent, Path(__file__).parent):
             shutil.copytree(package, folder / "library" / package.name, ignore=shutil.ignore_patterns("__pycache__"))
         files = {

@@ -45,14 +45,14 @@ class TeleopNode(RateNode):
     def __init__(self) -> None:
         super().__init__("teleop")
         self._device = self.setting("device", "keyboard", "keyboard, gamepad, spacemouse or leader.")
-        assisting = self._assisting = self.setting(
+        self._assisting = self.setting(
             "assisting", False, "Whether a policy runs, from which a leader takes over if asked."
         )
         self._guided = self.setting("guided", False, "Whether only `rate trial` may start the policy.")
         self._mode, self._ticked_ns = Mode.IDLE.value, 0
         self._start_at: float | None = None
         self._keys = keyboard.Keyboard(self.rig, self.complain)
-        self._driver = self._keys if self._device == "keyboard" else self._connect(assisting)
+        self._driver = self._keys if self._device == "keyboard" else self._connect()
         self._commands = self.advertise(JointTrajectory, topics.TELEOP_COMMAND)
         self._callers = {
             name: self.create_client(Trigger, name) for name in (*keyboard.SERVICE_KEYS.values(), topics.TELEOP_START)
@@ -78,11 +78,11 @@ class TeleopNode(RateNode):
         if self._terminal is not None:
             self._terminal.close()
 
-    def _connect(self, assisting: bool) -> Driver:
+    def _connect(self) -> Driver:
         if self._device not in _INPUTS:
             raise RateError(f"There is no device '{self._device}'.", f"Choose keyboard, {', '.join(_INPUTS)}.")
         if self._device == "leader":
-            leader = Leader(self.rig, self.complain, eager=not assisting)
+            leader = Leader(self.rig, self.complain, eager=not self._assisting)
             self._arm, self._trigger = messages.JointReader(xarm.ARM_JOINTS), messages.JointReader([xarm.GRIPPER_JOINT])
             self.listen(JointState, topics.LEADER, partial(self._on_leader, leader))
             self.serve(topics.TAKE_OVER, partial(self._take_over, leader))

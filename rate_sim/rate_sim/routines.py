@@ -69,12 +69,10 @@ class Routines:
 
     def _ask_recorder(self, service: str) -> None:
         if client := self._recorder.get(service):
-            self._process.spin_until(client.service_is_ready)
-            answer = client.call_async(Trigger.Request())
-            self._process.spin_until(answer.done)
+            answer = self._process.call(client)
             self._recording = service == topics.RECORD_START
-            if not answer.result().success:
-                self._node.get_logger().warning(f"The recorder refused {service}: {answer.result().message}.")
+            if not answer.success:
+                self._node.get_logger().warning(f"The recorder refused {service}: {answer.message}.")
 
     def _serve_operator(self, seeds: Iterable[int]) -> None:
         """A started arm in each scene, until a take ends or the operator asks for the next."""

@@ -68,7 +68,8 @@ def inspect(
 ) -> None:
     """Write a page of each episode's video, touch, alert labels and joints, with gaps and outliers."""
     from rate_bringup.catalogue import find_trained_policy
-    from rate_eval.inspection.page import dataset_task, inspect_dataset
+    from rate_data.exclusions import dataset_task
+    from rate_eval.inspection.page import inspect_dataset
 
     task = dataset_task(episodes) if task_name is None else named_task(task_name)
     folder = None if policy is None else find_trained_policy(policy, task)

@@ -76,7 +76,7 @@ def optimize(
 ) -> None:
     """Save with a policy the fastest runtime for this machine that agrees with full precision."""
     from rate_bringup.catalogue import BUNDLED, find_trained_policy, user_path
-    from rate_eval.inspection.page import dataset_task
+    from rate_data.exclusions import dataset_task
     from rate_policy.folder import read_manifest
 
     folder = find_trained_policy(policy, dataset_task(episodes[0])) if policy == BUNDLED else user_path(policy)

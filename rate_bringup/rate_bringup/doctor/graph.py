@@ -74,7 +74,7 @@ class _Listener(RateNode):
         self.clock_ns: int | None = None
         self.statuses: dict[str, Any] = {}
         self.streams = []
-        for topic in (*topics.observed(self.task), *topics.touch_fields(self.task)):
+        for topic in topics.sensed(self.task):
             self.streams.append(Stream(self.rig.topic(topic)))
             self.listen(
                 JointState if topic == topics.JOINT_STATES else Image, topic, partial(self._hear, self.streams[-1])

@@ -7,8 +7,10 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import TypeVar
 
 import rclpy
+from rclpy.client import Client
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
 
 from rate_core.errors import exit_on_bad_input
 from rate_core.parallel import end_with_parent
@@ -55,6 +57,13 @@ class NodeProcess:
             wait_s = min(deadline - time.monotonic(), _POLL_S)
             if (finished := done()) or wait_s <= 0:
                 return finished
+
+    def call(self, client: Client) -> Trigger.Response:
+        """Call a `Trigger` service, however long it takes to appear and to answer."""
+        self.spin_until(client.service_is_ready)
+        answer = client.call_async(Trigger.Request())
+        self.spin_until(answer.done)
+        return answer.result()
 
     def spin(self, seconds: float = float("inf")) -> None:
         """Run callbacks for a while, or until a signal."""

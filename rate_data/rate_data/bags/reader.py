@@ -63,7 +63,7 @@ class BagReader:
         self._bag, self._task = bag, task
         self._chosen = select_topics(bag.counts, task, rig)
         self._encodings = messages.image_encodings(task)
-        sensors = (*topics.observed(task), *topics.touch_fields(task))
+        sensors = topics.sensed(task)
         self._streams = [topic for topic in sensors if topic in self._chosen]
         self._watches: dict[str, StreamWatch] = defaultdict(StreamWatch)
         self.simulated = any(topic == topics.CLOCK for topic, _ in bag.counts)

@@ -36,7 +36,7 @@ class Recording:
         self.take, self.verdict = Take(folder), Verdict(task, rig)
         self._rig, self._lossless = rig, lossless
         self._encodings = messages.image_encodings(task)
-        for pad in task.tactile:  # a gel's image loses nothing, and zstd does nearly as well on it as PNG
+        for pad in task.tactile:  # a gel's image loses nothing, and PNG would be too slow, so it stays raw
             del self._encodings[topics.tactile_image(pad)]
         self._queue: queue.SimpleQueue[Received | None] = queue.SimpleQueue()
         self._queued_bytes = self._written_bytes = 0  # each is changed by one thread alone

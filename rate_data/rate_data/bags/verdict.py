@@ -19,7 +19,7 @@ class Verdict:
 
     def __init__(self, task: Task, rig: Rig) -> None:
         self._task, self._rig = task, rig
-        self.watched = (*topics.observed(task), *topics.touch_fields(task))
+        self.watched = topics.sensed(task)
         self._watches: dict[str, StreamWatch] = defaultdict(StreamWatch)
         self._peak_mm = 0.0
 

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import av
-import cv2
 import numpy as np
 import pyarrow
 import pyarrow.compute
 import pyarrow.dataset
 import pyarrow.parquet
 
-from rate_core.images import decode_file
+from rate_core.images import decode_rgb
 from rate_core.rig import Rig
 from rate_core.task import Task
 from rate_data.episode_writer import EpisodeWriter
@@ -110,7 +109,7 @@ class LeRobotSource:
         for cell in self._cells(key):
             if not isinstance(cell, dict) or not cell.get("bytes"):
                 raise ValueError(f"{key} holds no pictures")
-            yield cv2.cvtColor(decode_file(cell["bytes"]), cv2.COLOR_BGR2RGB)
+            yield decode_rgb(cell["bytes"])
 
 
 def find_episodes(root: Path) -> list[Source]:

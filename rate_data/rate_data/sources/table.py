@@ -9,7 +9,7 @@ import numpy as np
 from rate_core import Observation, RateError
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.task import Task
-from rate_data.episode import Felt
+from rate_data.episode import FIELDS, Felt
 from rate_data.episode_writer import EpisodeWriter
 from rate_data.sources.rendering import fill_in_touch
 from rate_data.sources.source import NEXT_STATE
@@ -90,7 +90,7 @@ def copy_table(task: Task, table: Table, writer: EpisodeWriter) -> None:
     streams = {part: _checked(part, frames, len(table.state)) for part, frames in table.frames.items()}
     for t in range(len(state)):
         row = {part: next(stream) for part, stream in streams.items()}
-        touch = {pad: Felt(*(row.get((pad, kind)) for kind in ("depth", "shear", "pose"))) for pad in task.tactile}
+        touch = {pad: Felt(*(row.get((pad, kind)) for kind in FIELDS)) for pad in task.tactile}
         observation = Observation(
             cameras={name: row[name, "image"] for name in task.cameras},
             tactile={pad: fill_in_touch(row.get((pad, "image")), felt, task) for pad, felt in touch.items()},

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from rate_core import RateError, topics
 from rate_core.files import atomic
-from rate_core.images import decode_file
+from rate_core.images import decode_rgb
 from rate_core.modes import Mode
 from rate_core.progress import say
 from rate_core.ros.node import OK
@@ -90,7 +89,7 @@ class Guide:
     def _set_up(self, condition: int, seed: int | None) -> None:
         """Until the operator says go, with everything ready. A condition's first trial leaves the overlay's picture."""
         node, path = self._node, self._out / CONDITIONS / f"{condition}.png"
-        node.reference = cv2.cvtColor(decode_file(path.read_bytes()), cv2.COLOR_BGR2RGB) if path.exists() else None
+        node.reference = decode_rgb(path.read_bytes()) if path.exists() else None
         if seed is None:
             say(
                 "Lay out a new initial condition."

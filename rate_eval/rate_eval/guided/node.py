@@ -68,10 +68,7 @@ class GuideNode(RateNode):
         """Call a service, however long it takes to answer."""
         if service not in self._callers:
             self._callers[service] = self.create_client(Trigger, service)
-        self._process.spin_until(self._callers[service].service_is_ready)
-        answer = self._callers[service].call_async(Trigger.Request())
-        self._process.spin_until(answer.done)
-        return answer.result()
+        return self._process.call(self._callers[service])
 
     def picture(self) -> np.ndarray | None:
         """The first camera's newest frame."""

@@ -1,7 +1,6 @@
 """A dataset's page."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rate_core import RateError
 from rate_core.parallel import parallel_map
 from rate_core.progress import track
 from rate_core.task import Task
-from rate_data import load_episode
 from rate_data.alerts import AlertScale
 from rate_data.exclusions import all_episodes, read_exclusions
 from rate_eval.charts import Chart, chart, stretches
@@ -29,7 +26,7 @@ LIMIT_MARGIN, LIMIT_PERCENTILE = 1.1, 95
 
 @dataclass(frozen=True)
 class Inspection:
-    """What the page shows, in figures. The last two are the means over the policy's held-out episodes, or else all."""
+    """What the page shows, in figures. The errors are means over the policy's held-out episodes, or else all."""
 
     page: Path
     episodes: list[Summary]
@@ -37,20 +34,6 @@ class Inspection:
     error: float | None
     standing_error: float | None
     error_unit: str
-
-
-def dataset_task(folder: Path) -> Task:
-    """The task that most of the readable episodes in `folder` were made for."""
-    tasks, failure = Counter[Task](), None
-    for path in all_episodes(folder):
-        try:
-            with load_episode(path) as episode:
-                tasks[episode.task] += 1
-        except RateError as error:
-            failure = error
-    if failure is not None and not tasks:
-        raise failure
-    return tasks.most_common(1)[0][0]
 
 
 def inspect_dataset(folder: Path, task: Task, policy: Path | None, out: Path) -> Inspection:

@@ -33,7 +33,6 @@ class Review:
     identity: bytes
     notes: list[str]
     streams: dict[str, Health]
-    stamps_ns: np.ndarray
     state: np.ndarray
     action: np.ndarray
     operator: np.ndarray
@@ -93,7 +92,6 @@ def _review(episode: Episode, task: Task, out: Path, policy: Path | None) -> Rev
         identity=episode.identity(),
         notes=episode.notes,
         streams=episode.streams,
-        stamps_ns=episode.stamps_ns,
         state=episode.state,
         action=episode.action,
         operator=episode.operator,

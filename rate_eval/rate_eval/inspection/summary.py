@@ -9,12 +9,12 @@ import numpy as np
 from rate_core import xarm
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.task import Task
+from rate_data.episode import STILL
 from rate_eval.inspection.review import Review
 
 _OUTLIER_DEVIATIONS = 3.5
 _FEWEST_FOR_OUTLIERS = 5
 _LEAST_SPREAD = 0.1  # of the median, so that a very even dataset has no outliers a hair's breadth out
-_STILL = 1e-5  # in the joints' units, from one action to the next
 _FROZEN_S = 0.5
 _COMPARED = {"seconds": "length", "peak_depth_mm": "peak depth", "peak_shear_mm": "peak shear", "error": "policy error"}
 
@@ -100,7 +100,7 @@ def _faults(task: Task, review: Review, summary: Summary) -> Iterator[str]:
     for name, repeats in review.frozen.items():
         if not review.simulated and repeats > _FROZEN_S * review.task.rate_hz:
             yield f"the {name} camera is frozen for {repeats / review.task.rate_hz:.1f} s"
-    still = np.abs(np.diff(review.action[review.taught], axis=0)).max(axis=1) < _STILL
+    still = np.abs(np.diff(review.action[review.taught], axis=0)).max(axis=1) < STILL
     if 2 * still.sum() > len(still):
         yield f"it stands still for {still.mean():.0%} of its steps, which a policy learns too"
 

@@ -22,17 +22,17 @@ class Graph:
         # Idle threads would otherwise spin between ticks, on cores that the other nodes need.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-        self.inputs = [node.name for node in self._session.get_inputs()]
+        self._inputs = [node.name for node in self._session.get_inputs()]
         self._outputs = [node.name for node in self._session.get_outputs()]
 
     def __call__(self, inputs: Arrays) -> Arrays:
         """The outputs by name."""
-        outputs = self._session.run(None, {name: inputs[name][None] for name in self.inputs})
+        outputs = self._session.run(None, {name: inputs[name][None] for name in self._inputs})
         return {name: output[0] for name, output in zip(self._outputs, outputs, strict=True)}
 
 
 class CpuRuntime:
-    """Graphs that each read what those before them gave. The last one decides."""
+    """Encoders, and then the graph that decides from what they gave."""
 
     def __init__(self, name: str, graphs: Sequence[Callable[[Arrays], Arrays]]) -> None:
         self.name = name

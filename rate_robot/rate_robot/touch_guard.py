@@ -9,7 +9,7 @@ from rate_core.rig import Limits
 from rate_core.sampler import MAX_AGE_NS
 from rate_core.touch import peak_depth, peak_shear
 
-_LOADED_SHEAR_MM = 0.3  # about 4 N on the tool; a held object's weight and cable stay below it
+_LOADED_SHEAR_MM = 0.3  # about 4 N on the tool, which is more than a held object's weight and cable
 
 
 @dataclass(frozen=True)

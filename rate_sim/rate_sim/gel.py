@@ -26,6 +26,7 @@ _BULGE_M = 0.25e-3  # gel flows out from under a press: shear per unit of slope
 _PIXEL_NOISE_M = 5e-6
 _DRIFT_M_PER_ROOT_S = 8e-6  # the zero wanders as the gel warms and relaxes
 _DRIFT_AT_START_M = 15e-6
+_SET_M = 0.15e-3  # gel creeps, so where it grips it keeps some of the shear of earlier attempts, with no force
 _THICKNESS_SPREAD_M = 0.1e-3  # gel and object tolerances: the same gripper position grips with a different force
 _BREATHING_M = 0.02e-3  # the gripper's servo hunts around its target
 _BREATHING_HZ = (0.1, 0.5)
@@ -100,10 +101,11 @@ class GelPad:
         return own + np.cross(self.position - about, self.force())
 
     def reset(self, rng: np.random.Generator) -> None:
-        """Draw this episode's grip and drift."""
+        """Draw this episode's grip, drift and set."""
         self._rng = rng
         self._drift = rng.normal(0, _DRIFT_AT_START_M, 3)  # shear x, shear y, depth
         self._thickness = rng.uniform(-_THICKNESS_SPREAD_M, _THICKNESS_SPREAD_M)
+        self._set = rng.uniform(-_SET_M, _SET_M, 2).tolist()
         self._breathing = math.tau * rng.uniform(*_BREATHING_HZ), rng.uniform(0, math.tau)
 
     def disturb(self, seconds: float) -> None:
@@ -125,8 +127,8 @@ class GelPad:
         drift_x, drift_y, drift_depth = self._drift.tolist()
         shear = cv2.merge(
             [
-                dragged * (along_x - twist * self._y) - _BULGE_M * slope_x + drift_x,
-                dragged * (along_y + twist * self._x) - _BULGE_M * slope_y + drift_y,
+                dragged * (along_x + self._set[0] - twist * self._y) - _BULGE_M * slope_x + drift_x,
+                dragged * (along_y + self._set[1] + twist * self._x) - _BULGE_M * slope_y + drift_y,
             ]
         )
         return self._clock(), Touch(

@@ -13,7 +13,7 @@ tactile: [left, right]
 home: [0.0, 0.0809, 0.0, 0.8717, 0.0, 0.7908, 0.0, 0.606]
 
 contact:
-  depth_limit_mm: 0.79  # 1.1 times the 95th percentile of the peak depth in the expert's first 100 successes
+  depth_limit_mm: 0.76  # 1.1 times the 95th percentile of the peak depth in the expert's first 100 successes
   benign_depth_mm: 0.12
   benign_shear_mm: 0.12
 

@@ -13,8 +13,8 @@ tactile: [left, right]
 home: [0.0, 0.0809, 0.0, 0.8717, 0.0, 0.7908, 0.0, 0.733]
 
 contact:
-  depth_limit_mm: 0.94  # 1.1 times the 95th percentile of the peak depth in the expert's first 100 successes
-  benign_depth_mm: 0.12
-  benign_shear_mm: 0.12
+  depth_limit_mm: 0.91  # 1.1 times the 95th percentile of the peak depth in the expert's first 100 successes
+  benign_depth_mm: 0.25
+  benign_shear_mm: 0.25
 
 scene: plug_insertion

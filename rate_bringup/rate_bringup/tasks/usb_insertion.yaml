@@ -13,8 +13,8 @@ tactile: [left, right]
 home: [0.0, 0.0809, 0.0, 0.8717, 0.0, 0.7908, 0.0, 0.788]
 
 contact:
-  depth_limit_mm: 0.87  # 1.1 times the 95th percentile of the expert's peak depth over seeds 0 to 199
-  benign_depth_mm: 0.12
-  benign_shear_mm: 0.12
+  depth_limit_mm: 0.89  # 1.1 times the 95th percentile of the peak depth in the expert's first 100 successes
+  benign_depth_mm: 0.2
+  benign_shear_mm: 0.2
 
 scene: usb_insertion

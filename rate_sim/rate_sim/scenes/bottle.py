@@ -14,14 +14,14 @@ _RADIUS, _HALF_HEIGHT = 0.014, 0.009
 _KNURLS, _KNURL_DEPTH = 36, 0.08e-3
 
 # Ranges of the uniform draws for each episode. Torques are in newton metres.
-_OFF_CENTRE_M = 0.0015  # the cap from the tool's axis, along the pads
+_OFF_CENTRE_M = np.array([0.0035, 0.0, 0.0025])  # the cap from the tool point: along the pads, and in height
 _SEAT_RAD = math.radians(60), math.radians(140)
-_THREAD_TORQUE = 0.010, 0.030
+_THREAD_TORQUE = 0.017, 0.023
 _LINER_STIFFNESS = 0.6, 1.2  # for each radian
 # The bridges of the tamper ring catch and snap one after another, and each feels for a moment like the seat.
-_BRIDGES, _BRIDGE_TORQUE, _BRIDGE_RAD = 3, (0.02, 0.05), math.radians(5)
+_BRIDGES, _BRIDGE_TORQUE, _BRIDGE_RAD = 3, (0.04, 0.07), math.radians(5)
 
-_SEALED, _STRIPPED = 0.06, 0.11  # the liner's torque
+_SEALED, _STRIPPED = 0.080, 0.096  # the liner's torque
 _AT_REST_RAD_PER_S = 0.05
 _DRAGGED_M, _DRAGGED_RAD = 0.002, math.radians(3)
 
@@ -51,7 +51,7 @@ class BottleScene:
         self._thread = model.joint("cap_turn").dofadr[0]
 
     def reset(self, rng: np.random.Generator, tool: np.ndarray) -> None:
-        self._model.body("bottle").pos = tool[:3, 3] + rng.uniform(-_OFF_CENTRE_M, _OFF_CENTRE_M) * tool[:3, 0]
+        self._model.body("bottle").pos = tool[:3, 3] + tool[:3, :3] @ rng.uniform(-_OFF_CENTRE_M, _OFF_CENTRE_M)
         self._seat = self._model.tendon_lengthspring[self._liner, 1] = rng.uniform(*_SEAT_RAD)
         self._stiffness = self._model.tendon_stiffness[self._liner] = rng.uniform(*_LINER_STIFFNESS)
         self._friction = self._model.dof_frictionloss[self._thread] = rng.uniform(*_THREAD_TORQUE)

@@ -8,9 +8,9 @@ import numpy as np
 from rate_sim.scenes.hand import Hand, beyond, limit
 
 _TURN_SPEED, _RAMP_STEPS = 0.6, 6  # rad/s, reached over that many steps
-_TIGHT_NM, _JUDGEMENT_NM = 0.105, 0.002  # the torque at which it stops, and its standard deviation between episodes
+_TIGHT_NM, _JUDGEMENT_NM = 0.105, 0.001  # the torque at which it stops, and its standard deviation between episodes
 _GAIN = 7.0  # rad/s for each newton metre still to go
-_IGNORED_N, _GIVE_WAY, _SLIDE_SPEED = 0.3, 0.001, 0.006  # newtons; m/s for each beyond that; m/s
+_IGNORED_N, _GIVE_WAY, _SLIDE_SPEED = 0.3, 0.0007, 0.006  # newtons; m/s for each beyond that; m/s
 
 
 class BottleExpert:

@@ -12,7 +12,7 @@ from rate_sim.gel import GelPad
 
 _TREMOR_M_PER_S, _TREMOR_MEMORY_S = 1.0e-3, 0.25
 # Occasional twitches, so that the demonstrations also show how to recover from pressing too hard or the wrong way.
-_TWITCHES_PER_S, _TWITCH_M = 1.0, 0.25e-3
+_TWITCHES_PER_S, _TWITCH_M = 1.0, 0.12e-3  # twice this trips the shear guard in one attempt in twenty
 
 
 class Hand:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rate_sim.contacts import net_force
 
-METAL_FRICTION = 0.35
+METAL_FRICTION = 0.35, 0.5  # the range, from clean to dull and scratched
 SEATED_WITHIN = 1e-3
 _CASE_CENTRE, _CASE_SPREAD = np.array([0.45, 0.0, 0.041]), np.array([0.015, 0.015, 0.0005])
 _GRASP_OFFSET, _GRASP_PITCH = np.array([0.001, 0.0, 0.0005]), math.radians(1.0)
@@ -50,6 +50,7 @@ class Insertion:
         self._plug, self._cable = data.body("plug"), data.site("cable")
         self._mocaps = [model.body(name).mocapid[0] for name in ("case", "socket")]
         self._case, self._socket = (data.mocap_pos[number] for number in self._mocaps)
+        self._metal = model.pair_friction[:, 0] == METAL_FRICTION[0]
         # MuJoCo scales a contact's stiffness with the inertia behind it, and a bare plug would sink in.
         first = model.joint("plug").dofadr[0]
         model.dof_armature[first : first + 6] = [0.2] * 3 + [2e-5] * 3
@@ -64,6 +65,7 @@ class Insertion:
         self._rng, play = rng, self.layout.socket_float * np.array([1, 1, 0])
         self._case[:] = _CASE_CENTRE + rng.uniform(-_CASE_SPREAD, _CASE_SPREAD)
         self._socket[:] = self._case + rng.uniform(-play, play)
+        self._model.pair_friction[self._metal, :2] = rng.uniform(*METAL_FRICTION)
         self._drag = rng.normal(0, self.layout.cable_drag, 3)
         pitch = rng.uniform(-_GRASP_PITCH, _GRASP_PITCH)
         tip = tool[:3, 3] - self.layout.tip_below_tool * np.array([math.sin(pitch), 0, math.cos(pitch)])

@@ -13,13 +13,13 @@ from rate_sim.scenes.insertion_expert import InsertionExpert, Manner
 from rate_sim.scenes.socket import Hole
 
 _PIN_RADIUS, _PIN_SPACING, _CLEARANCE = 0.002, 0.019, 0.5e-3
-_HOLE = Hole((_PIN_RADIUS + _CLEARANCE / 2,) * 2, 0.012, 0.003, math.radians(35))
-_CASE_YAW, _SOCKET_YAW = math.radians(6), math.radians(4)  # half-ranges; the cameras see the first and not the second
+_HOLE = Hole((_PIN_RADIUS + _CLEARANCE / 2,) * 2, 0.012, 0.0045, math.radians(30))
+_CASE_YAW, _SOCKET_YAW = math.radians(6), math.radians(6)  # half-ranges; the cameras see the first and not the second
 # The clips push back harder than it would ever press on the lead-in, so it leans on the plug only once that is in.
 _MANNER = Manner(
-    heights=(-12e-3, -9e-3, -4.5e-3, -3e-3),
-    descents=(0.007, 0.014, 0.012, 0.006),
-    stalls=(12.0, 14.0, 14.0, 6.0),
+    heights=(-11e-3, -8.5e-3, -4.5e-3, -3e-3),
+    descents=(0.005, 0.011, 0.011, 0.006),
+    stalls=(8.5, 12.0, 12.0, 5.0),
     give_way_in_yaw=4.0,
 )
 
@@ -27,14 +27,14 @@ _MANNER = Manner(
 class PlugScene(Insertion):
     """The `Scene` for `plug_insertion`."""
 
-    layout = Layout(tip_below_tool=0.028, socket_float=0.0015, cable_drag=0.35)
+    layout = Layout(tip_below_tool=0.028, socket_float=0.0025, cable_drag=0.7)
 
     @staticmethod
     def build() -> mujoco.MjSpec:
         spec = mujoco.MjSpec.from_file(str(Path(__file__).with_suffix(".xml")))
         for pin, side in enumerate((-1, 1)):
             walls = _HOLE.add_to(spec.body("socket"), f"hole{pin}_", side * _PIN_SPACING / 2)
-            add_contacts(spec, [f"pin{pin}"], [*walls, f"clip{pin}"], METAL_FRICTION)
+            add_contacts(spec, [f"pin{pin}"], [*walls, f"clip{pin}"], METAL_FRICTION[0])
         add_contacts(spec, ["grip"], PADS, GEL_FRICTION)
         return spec
 

@@ -21,12 +21,13 @@ _MANNER = Manner(heights=(-9e-3, -7e-3, -3e-3, -1e-3), descents=(0.005, 0.010, 0
 class UsbScene(Insertion):
     """The `Scene` for `usb_insertion`."""
 
-    layout = Layout(tip_below_tool=0.025, socket_float=0.0015, cable_drag=0.25)
+    layout = Layout(tip_below_tool=0.025, socket_float=0.002, cable_drag=0.6)
 
     @staticmethod
     def build() -> mujoco.MjSpec:
         spec = mujoco.MjSpec.from_file(str(Path(__file__).with_suffix(".xml")))
-        add_contacts(spec, ["shell", "grip", *FINGERS], _HOLE.add_to(spec.body("socket"), "socket"), METAL_FRICTION)
+        walls = _HOLE.add_to(spec.body("socket"), "socket")
+        add_contacts(spec, ["shell", "grip", *FINGERS], walls, METAL_FRICTION[0])
         add_contacts(spec, ["grip"], PADS, GEL_FRICTION)
         return spec
 

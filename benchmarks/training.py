@@ -57,7 +57,8 @@ class UncachedAdapter(AdapterStage):
         windows, _ = data.shifted(steps, self.settings.network.history.offsets())
         with torch.no_grad():
             cameras = network.act.camera_tokens(data.get("cameras", steps))
-            touch = network.act.tactile_projection(network.tactile(data.get("tactile", steps)))
+            touch = network.tactile(data.get("tactile", steps))
+            touch = network.tactile_tokens(touch, touch)  # it is spared encoding the first frames
             risk = network.risk(network.risk.contact(data.get("tactile", windows.ravel())).unflatten(0, windows.shape))
         return self.objective(steps, cameras, self.adapter(touch, risk))
 
@@ -110,7 +111,7 @@ def main() -> None:
     )
 
     def network() -> RateNetwork:
-        return RateNetwork(TASK, settings.network, METHODS["rate"].parts)
+        return RateNetwork(TASK, settings.network, METHODS["rate"].parts(settings))
 
     with tempfile.TemporaryDirectory() as scratch:
         data, result = Dataset(TASK, paths, settings, Path(scratch)), {}

@@ -60,6 +60,12 @@ def jacobian(poses: np.ndarray) -> np.ndarray:
     return np.hstack([np.cross(axes, poses[7, :3, 3] - poses[:7, :3, 3]), axes]).T
 
 
+def joint_step(poses: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """The least change of the joints, (7,), for a small translation and rotation of the tool, (6,)."""
+    rates = jacobian(poses)
+    return rates.T @ np.linalg.solve(rates @ rates.T + _IK_DAMPING * np.eye(6), motion)
+
+
 def pose_error(target: np.ndarray, pose: np.ndarray) -> np.ndarray:
     """The translation and then the rotation vector, (6,), that take `pose` to `target`, both (4, 4)."""
     turn = target[:3, :3] @ pose[:3, :3].T
@@ -74,7 +80,6 @@ def reach(target: np.ndarray, start: np.ndarray) -> np.ndarray:
         error = pose_error(target, poses[7])
         if np.abs(error).max() < _IK_TOLERANCE:
             break
-        rates = jacobian(poses)
-        positions[:7] += rates.T @ np.linalg.solve(rates @ rates.T + _IK_DAMPING * np.eye(6), error)
+        positions[:7] += joint_step(poses, error)
         positions = positions.clip(LOWER, UPPER)
     return positions

@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 
 from rate_core.schema import Schema
 
+WiggleSize = Annotated[float, Field(ge=0, le=0.5)]  # millimetres
+
 
 class BackboneConfig(Schema):
     """A ResNet and its input."""
@@ -83,3 +85,4 @@ class Parts(Schema):
     touch: bool
     risk: bool
     alert: bool
+    relative: bool = False

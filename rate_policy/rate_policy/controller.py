@@ -1,6 +1,5 @@
-"""The one path from an observation to an action: history, network and aggregation."""
+"""The one path from an observation to an action: memory, network, aggregation and wiggle."""
 
-from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +7,11 @@ import numpy as np
 from rate_core import Observation
 from rate_policy.aggregation import Aggregator
 from rate_policy.folder import Manifest, read_manifest
+from rate_policy.memory import TouchMemory
 from rate_policy.preprocessing import preprocess
 from rate_policy.runtime.base import Arrays, Runtime
 from rate_policy.runtime.saved import choose_runtime
+from rate_policy.wiggle import wiggle
 
 
 class Controller:
@@ -27,7 +28,6 @@ class Controller:
 
     def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
         self.manifest, self.runtime = manifest, runtime
-        self._offsets = manifest.network.history.offsets()
         self.reset()
 
     @classmethod
@@ -43,7 +43,7 @@ class Controller:
     def reset(self) -> None:
         """Forget the last episode."""
         self._aggregator = Aggregator(self.manifest.aggregation)
-        self._contacts: deque[np.ndarray] = deque(maxlen=1 - self._offsets[0])
+        self._memory, self._steps = TouchMemory(self.manifest), 0
         self.plan = np.empty((0, len(self.manifest.task.joints)))
         self.alert: float | None = None
         self.history: np.ndarray | None = None
@@ -56,12 +56,11 @@ class Controller:
 
     def advance(self, inputs: Arrays) -> np.ndarray:
         """`step`, for an observation that has been through `preprocess`."""
-        if (contact := self.runtime.encode(inputs)) is not None:
-            # Each frame is encoded once. Until the history has filled, the first frame stands for the earlier ones.
-            self._contacts.append(contact)
-            newest = len(self._contacts) - 1
-            self.history = np.stack([self._contacts[max(newest + offset, 0)] for offset in self._offsets])
-        self.outputs = self.runtime.decide(self.history)
+        recalled = self._memory.add(self.runtime.encode(inputs))
+        self.history, self.outputs = recalled.get("history"), self.runtime.decide(recalled)
         self.alert = float(self.outputs["alert"]) if "alert" in self.outputs else None
         self.plan = self._aggregator.add(self.outputs["chunk"])
+        if self.alert is not None:
+            self.plan += wiggle(self.manifest, self.plan[0], self.alert, self._steps)
+        self._steps += 1
         return self.plan[0]

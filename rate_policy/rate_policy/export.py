@@ -13,6 +13,7 @@ from rate_policy.networks.rate import RateNetwork
 
 HEAD = "transformer"
 _OPSET = 17
+Tensors = dict[str, torch.Tensor]
 
 
 def save_policy(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
@@ -22,10 +23,23 @@ def save_policy(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
     with atomic(folder) as scratch:
         scratch.mkdir()
         save_weights(network, scratch / WEIGHTS)
-        _export(network, inputs, _outputs(manifest), scratch / ACTION_GRAPH)
-        if network.risk is not None:
-            _export(network.risk.contact, {"tactile": inputs["tactile"]}, ["contact"], scratch / TOUCH_GRAPH)
+        if network.risk is None:
+            _export(network, inputs, _outputs(manifest), scratch / ACTION_GRAPH)
+        else:
+            _export_around_memory(network, inputs, _outputs(manifest), scratch)
         write_manifest(scratch, manifest)
+
+
+@torch.no_grad()
+def _export_around_memory(network: RateNetwork, inputs: Tensors, outputs: list[str], folder: Path) -> None:
+    """The pads' encoders have a graph of their own, since the controller remembers what they give."""
+    encoders = {name: encoder for name, (source, encoder) in network.encoders().items() if source == "tactile"}
+    feel = _Part(network, lambda tactile: tuple(encoder(tactile) for encoder in encoders.values()))
+    _export(feel, {"tactile": inputs["tactile"]}, list(encoders), folder / TOUCH_GRAPH)
+    act = _Part(network, lambda cameras, *others: network.decide(network.act.camera_tokens(cameras), *others))
+    values = inputs | dict(zip(encoders, feel(inputs["tactile"]), strict=True))
+    names = ["cameras", *network.head_inputs()[1:]]
+    _export(act, {name: values[name] for name in names}, outputs, folder / ACTION_GRAPH)
 
 
 @torch.no_grad()
@@ -44,7 +58,7 @@ def export_parts(network: RateNetwork, manifest: Manifest, folder: Path) -> dict
     return paths
 
 
-def example_inputs(manifest: Manifest) -> dict[str, torch.Tensor]:
+def example_inputs(manifest: Manifest) -> Tensors:
     """Zeros for `RateNetwork.forward`, in its order."""
     task, config, parts = manifest.task, manifest.network, manifest.parts
     inputs = {
@@ -56,6 +70,8 @@ def example_inputs(manifest: Manifest) -> dict[str, torch.Tensor]:
         inputs["tactile"] = torch.zeros(1, len(task.tactile), size, size, 3, dtype=torch.uint8)
     if parts.risk:
         inputs["history"] = torch.zeros(1, config.history.frames, config.history.features)
+    if parts.relative:
+        inputs["rest"] = torch.zeros(1, len(task.tactile), config.tactile.features)
     return inputs
 
 
@@ -86,7 +102,7 @@ def _outputs(manifest: Manifest) -> list[str]:
     return ["chunk", "alert"] if manifest.parts.alert else ["chunk"]
 
 
-def _export(module: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str], path: Path) -> None:
+def _export(module: torch.nn.Module, inputs: Tensors, outputs: list[str], path: Path) -> None:
     # The tracing exporter takes a second where torch.export takes many. Its warnings are about shapes that may vary,
     # and ours are fixed.
     with warnings.catch_warnings():

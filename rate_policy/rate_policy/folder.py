@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from rate_core import RateError
+from rate_core import RateError, xarm
 from rate_core.schema import Schema, check_version, validate
 from rate_core.task import Task
-from rate_policy.config import Aggregation, NetworkConfig, Parts
+from rate_policy.config import Aggregation, NetworkConfig, Parts, WiggleSize
 
-POLICY_VERSION = 1
+POLICY_VERSION = 2
 MANIFEST = "policy.json"
 WEIGHTS = "weights.safetensors"
 ACTION_GRAPH = "action.onnx"
@@ -25,22 +25,34 @@ _CURE = "Copy the policy folder again, whole, or run `rate train` again to rewri
 class Manifest(Schema):
     """Everything about a policy but its weights."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     task: Task
     method: str
     simulated: bool  # whether any training episode came from simulation
     network: NetworkConfig
     parts: Parts
     aggregation: Aggregation
+    wiggle_mm: WiggleSize = 0.0
     training: dict[str, Any]  # settings and validation figures, for the record
     sha256: dict[str, str] = Field(
         default_factory=dict
     )  # of each file, and under `description` of the keys that the files were built from
 
+    @model_validator(mode="after")
+    def _check_wiggle(self) -> "Manifest":
+        if self.wiggle_mm and not can_wiggle(self.task, self.parts):
+            raise ValueError("wiggle_mm must be 0, unless the policy has an alert head and is for the xArm 7's joints")
+        return self
+
     @property
     def files(self) -> list[str]:
         """The files beside the manifest."""
         return [WEIGHTS, ACTION_GRAPH, *([TOUCH_GRAPH] if self.parts.risk else [])]
+
+
+def can_wiggle(task: Task, parts: Parts) -> bool:
+    """The wiggle needs the alert, and the arm's kinematics."""
+    return parts.alert and task.joints == xarm.JOINTS
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -68,7 +80,9 @@ def read_manifest(folder: Path) -> Manifest:
         raise RateError(f"{source} is damaged: {MANIFEST} cannot be read ({error}).", _CURE) from None
     manifest = validate(Manifest, values, source, _CURE)
     if _seal(values) != manifest.sha256.get("description"):
-        raise RateError(f"{source} is damaged: {MANIFEST} was edited, and only `aggregation` may be.", _CURE)
+        raise RateError(
+            f"{source} is damaged: {MANIFEST} was edited, and only `aggregation` and `wiggle_mm` may be.", _CURE
+        )
     for name in manifest.files:
         if not (folder / name).is_file():
             raise RateError(f"{source} is damaged: {name} is missing.", _CURE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rate_core import RateError
 from rate_data.alerts import Formulation
 from rate_policy.config import Parts
+from rate_training.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,10 @@ class Method:
     alert: Formulation | None = None
     context: bool = False
 
-    @property
-    def parts(self) -> Parts:
-        return Parts(touch=self.touch, risk=self.context, alert=self.context and self.alert is not None)
+    def parts(self, settings: Settings) -> Parts:
+        """Our additions go to the full method alone, so that the other rows stay the paper's."""
+        full = self.context and self.alert is not None
+        return Parts(touch=self.touch, risk=self.context, alert=full, relative=full and settings.relative is not None)
 
 
 METHODS = {

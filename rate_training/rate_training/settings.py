@@ -9,13 +9,14 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from rate_core import RateError
 from rate_core.schema import MAX_NESTING, Schema, parse_yaml, read_yaml, validate
-from rate_policy.config import Aggregation, NetworkConfig
+from rate_policy.config import Aggregation, NetworkConfig, WiggleSize
 from rate_policy.folder import Manifest
 
 PRESETS = ("small", "paper")
 TO_THE_LETTER = "to-the-letter"
+IN_MANIFEST = {"network", "aggregation", "wiggle_mm"}  # the settings that a policy runs with
 _FOLDER = Path(__file__).with_name("presets")
-_STAGES = ("static", "probe", "act", "risk", "adapter")
+_STAGES = ("static", "probe", "act", "relative", "risk", "adapter")
 
 
 class Schedule(Schema):
@@ -40,6 +41,12 @@ class ActSettings(Schedule):
     tune_tactile: bool  # keep training the static tactile encoder, all but its batch norm
     image_shift: float = Field(ge=0, le=0.25)  # of the image's side
     state_noise: NonNegativeFloat  # in standard deviations of the state
+
+
+class RelativeSettings(Schedule):
+    camera_noise: NonNegativeFloat = 1.0  # in standard deviations of the camera tokens
+    state_noise: NonNegativeFloat = 0.3
+    restart_share: float = Field(0.1, ge=0, le=1)  # of samples, whose episode is taken to begin at a later step
 
 
 class RiskSettings(Schedule):
@@ -74,11 +81,13 @@ class Settings(Schema):
     validation_share: float = Field(gt=0, lt=1)
     network: NetworkConfig
     aggregation: Aggregation
+    wiggle_mm: WiggleSize = 0.0
     decoder: DecoderSettings
     imitation: Imitation = Imitation()
     static: Schedule
     probe: Schedule
     act: ActSettings
+    relative: RelativeSettings | None = None
     risk: RiskSettings
     adapter: AdapterSettings
 
@@ -98,7 +107,7 @@ def load_settings(
     A policy's manifest stands for the settings that it was trained with.
     """
     if isinstance(preset, Manifest):
-        layers = [preset.training["settings"] | preset.model_dump(include={"network", "aggregation"})]
+        layers = [preset.training["settings"] | preset.model_dump(include=IN_MANIFEST)]
     elif preset in PRESETS:
         layers = [read_yaml(_FOLDER / f"{preset}.yaml", "preset")]
     else:
@@ -111,7 +120,7 @@ def load_settings(
     settings = validate(Settings, values, "The training set-up", "Correct those keys; docs/training.md lists them all.")
     if max_steps is None:
         return settings
-    stages: dict[str, Schedule] = {name: getattr(settings, name) for name in _STAGES}
+    stages: dict[str, Schedule] = {name: stage for name in _STAGES if (stage := getattr(settings, name))}
     capped = {name: stage.model_copy(update={"steps": min(stage.steps, max_steps)}) for name, stage in stages.items()}
     return settings.model_copy(update=capped)
 

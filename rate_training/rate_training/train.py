@@ -16,18 +16,20 @@ from rate_core.progress import say
 from rate_core.task import Task
 from rate_data.episode import FIELDS
 from rate_data.exclusions import find_episodes
+from rate_policy.config import Parts
 from rate_policy.export import load_network, save_policy
-from rate_policy.folder import WEIGHTS, Manifest, read_manifest
+from rate_policy.folder import WEIGHTS, Manifest, can_wiggle, read_manifest
 from rate_policy.networks.rate import RateNetwork
 from rate_training import team
 from rate_training.dataset import Dataset
 from rate_training.loop import derive_seed, run_stage
 from rate_training.methods import Method, find_method
-from rate_training.settings import Settings
+from rate_training.settings import IN_MANIFEST, Settings
 from rate_training.stages.act import ActStage
 from rate_training.stages.adapter import AdapterStage
 from rate_training.stages.base import Stage
 from rate_training.stages.probe import ProbeStage
+from rate_training.stages.relative import RelativeStage
 from rate_training.stages.risk import RiskStage
 from rate_training.stages.static import StaticStage
 from rate_training.survey import shared_fields
@@ -52,9 +54,9 @@ def train(task: Task, folders: Sequence[Path], out: Path, method_name: str, sett
     with _open_run(task, folders, out, settings) as run:
         if method.touch:
             say(_describe_targets(run.data))
-        network = RateNetwork(task, settings.network, method.parts, settings.seed)
+        network = RateNetwork(task, settings.network, method.parts(settings), settings.seed)
         _run_stages(network, method, run)
-        return _publish(out / "policy", network, _describe(run, method_name), run)
+        return _publish(out / "policy", network, _describe(run, method_name, method.parts(settings)), run)
 
 
 def refit(task: Task, folders: Sequence[Path], out: Path, policy: Path, settings: Settings) -> Trained:
@@ -68,7 +70,7 @@ def refit(task: Task, folders: Sequence[Path], out: Path, policy: Path, settings
         network, weights = load_network(policy), base.sha256[WEIGHTS]
         build = partial(AdapterStage, network=network, alert=find_method(base.method).alert)
         run("adapter", build, weights, settings.imitation, settings.adapter)
-        manifest = _describe(run, base.method)
+        manifest = _describe(run, base.method, base.parts)
         changes = {
             "simulated": base.simulated or manifest.simulated,
             "training": manifest.training | {"refit": weights},
@@ -85,17 +87,18 @@ def _describe_targets(data: Dataset) -> str:
     return f"Tactile targets: {learned}{lacking and f'; not every episode has {lacking}'}. Alerts come from {basis}."
 
 
-def _describe(run: "_StageRunner", method_name: str) -> Manifest:
+def _describe(run: "_StageRunner", method_name: str, parts: Parts) -> Manifest:
     data, settings = run.data, run.settings
     return Manifest(
         task=data.task,
         method=method_name,
         simulated=data.simulated,
         network=settings.network,
-        parts=find_method(method_name).parts,
+        parts=parts,
         aggregation=settings.aggregation,
+        wiggle_mm=settings.wiggle_mm if can_wiggle(data.task, parts) else 0.0,
         training={
-            "settings": settings.model_dump(mode="json", exclude={"network", "aggregation"}),
+            "settings": settings.model_dump(mode="json", exclude=IN_MANIFEST),
             "episodes": len(data.episodes),
             "targets": list(data.targets),
             "fingerprint": data.fingerprint,
@@ -133,6 +136,8 @@ def _run_stages(network: RateNetwork, method: Method, run: _StageRunner) -> None
             network.risk.contact.encoder.load_state_dict(network.tactile.state_dict())
     build_act = partial(ActStage, network=network, alert=alert)
     act = run("act", build_act, static, alert, config.vision, config.transformer, settings.imitation, settings.act)
+    if network.relative is not None:
+        act = run("relative", partial(RelativeStage, network=network, alert=alert), act, settings.relative)
     if network.risk is not None:
         build_risk = partial(RiskStage, risk=network.risk, head=network.alert_head, alert=alert)
         risk = run("risk", build_risk, static, alert, config.history, settings.risk)

@@ -38,6 +38,7 @@ def actions(controller, seen):
 def test_the_cached_history_through_onnx_equals_re_encoding_it_in_torch(request, task, name):
     path = request.getfixturevalue(name)
     controller, network = Controller.load(path), load_network(path)
+    controller.manifest = controller.manifest.model_copy(update={"wiggle_mm": 0})
     config, aggregator = controller.manifest.network, Aggregator(controller.manifest.aggregation)
     frames = []
     for seen in observations(task, 48):
@@ -49,7 +50,8 @@ def test_the_cached_history_through_onnx_equals_re_encoding_it_in_torch(request,
         ]
         with torch.no_grad():
             history = network.risk.contact(torch.stack([frame["tactile"] for frame in reversed(window)]))
-            chunk, alert = network(**{key: value[None] for key, value in frames[-1].items()}, history=history[None])
+            now, rest = {key: value[None] for key, value in frames[-1].items()}, frames[0]["tactile"][None]
+            chunk, alert = network(**now, history=history[None], rest=network.tactile(rest))
         np.testing.assert_allclose(controller.step(seen), aggregator.add(chunk[0].numpy())[0], atol=2e-6)
         assert controller.alert == pytest.approx(alert.item(), abs=1e-4)
 
@@ -62,6 +64,18 @@ def test_touch_from_the_past_reaches_the_action_and_from_the_future_does_not(tas
     # Step 9 is beyond the aggregation horizon of step 5, so only the history can carry it there.
     assert not differs[:5].any()
     assert differs[[5, 9]].all()
+
+
+@pytest.mark.parametrize("relative", [True, False])
+def test_only_relative_touch_remembers_the_first_frame_for_the_whole_episode(task, tmp_path, relative):
+    random_policy(tmp_path / "policy", task, *([] if relative else ["relative=null"]))
+    seen = observations(task, 12)
+    altered = [
+        dataclasses.replace(seen[0], tactile={pad: 0 * image for pad, image in seen[0].tactile.items()}),
+        *seen[1:],
+    ]
+    first, second = (actions(Controller.load(tmp_path / "policy"), each)[-1] for each in (seen, altered))
+    assert (first != second).any() == relative
 
 
 def test_reset_leaves_nothing_of_the_last_episode(task, folder):
@@ -123,7 +137,7 @@ def test_a_damaged_policy_never_loads(folder, tmp_path, name, damage):
         Controller.load(tmp_path / "copy")
 
 
-@pytest.mark.parametrize(("edit", "cause"), [({"version": 2}, "Upgrade"), ({"simulated": False}, "was edited")])
+@pytest.mark.parametrize(("edit", "cause"), [({"version": 3}, "Upgrade"), ({"simulated": False}, "was edited")])
 def test_an_edited_manifest_is_refused(folder, tmp_path, edit, cause):
     path = shutil.copytree(folder, tmp_path / "copy") / "policy.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | edit))

@@ -44,6 +44,19 @@ def test_a_fresh_adapter_reproduces_the_base_policy_exactly(task, inputs):
     assert torch.equal(build(task)(*inputs)[0], build(task, BASE)(*inputs[:3])[0])
 
 
+def test_relative_touch_adds_nothing_at_first_and_then_only_the_change(task):
+    network = build(task, FULL.model_copy(update={"relative": True}))
+    touch, rest, gel = torch.randn(3, 4, 2, 8)
+
+    def added(touch, rest):
+        return network.tactile_tokens(touch, rest) - network.act.tactile_projection(touch)
+
+    assert not added(touch, rest).any()
+    torch.nn.init.normal_(network.relative.weight)
+    assert added(touch, rest).all()
+    torch.testing.assert_close(added(touch + gel, rest + gel), added(touch, rest))
+
+
 def test_the_paper_preset_has_the_papers_sizes(task):
     with torch.device("meta"):
         network = RateNetwork(task, load_settings("paper").network, FULL)

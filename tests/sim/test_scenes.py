@@ -51,7 +51,10 @@ def test_the_plugs_fit_is_stiff_and_the_expert_finds_the_sockets_hidden_yaw():
         yaw = cell.scene._case_yaw + plug._SOCKET_YAW
         cell.data.mocap_quat[cell.model.body("socket").mocapid[0]] = np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)
 
-    cell, trial = attempt(PLUG, 3, askew)
-    assert trial.success and trial.max_force_n > 7
-    gripper = cell.data.body("gripper").xmat.reshape(3, 3)
-    assert np.arctan2(gripper[1, 0], gripper[0, 0]) > cell.scene._case_yaw + plug._SOCKET_YAW / 2
+    def turned_home(seed):
+        cell, trial = attempt(PLUG, seed, askew)
+        gripper = cell.data.body("gripper").xmat.reshape(3, 3)
+        turned = np.arctan2(gripper[1, 0], gripper[0, 0]) - cell.scene._case_yaw
+        return trial.success and trial.max_force_n > 7 and turned > plug._SOCKET_YAW / 2
+
+    assert sum(map(turned_home, range(3, 7))) >= 3  # it is the worst yaw that there is

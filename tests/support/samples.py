@@ -21,7 +21,7 @@ TINY = [
     "network.transformer={width: 16, heads: 2, feedforward: 16, encoder_layers: 1, chunk: 6, dropout: 0.1}",
     "network.history={frames: 3, stride: 2, features: 8}",
     "decoder.channels=2",
-    *(f"{stage}.batch=8" for stage in ("static", "act", "risk", "adapter")),
+    *(f"{stage}.batch=8" for stage in ("static", "act", "relative", "risk", "adapter")),
 ]
 
 
@@ -59,7 +59,8 @@ def random_policy(
     folder, task, *overrides, method="rate", simulated=True, velocity=None, tiny=True, preset="small", scale=0.01
 ):
     """Save a policy in which every weight matters. With `velocity` it turns joint 1 at that, with an open gripper."""
-    settings, parts = tiny_settings(*overrides) if tiny else load_settings(preset), METHODS[method].parts
+    settings = tiny_settings(*overrides) if tiny else load_settings(preset)
+    parts = METHODS[method].parts(settings)
     network = RateNetwork(task, settings.network, parts)
     network.normaliser.action_scale.fill_(scale)
     network.normaliser.action_mean[:, -1] = task.home[-1]
@@ -71,6 +72,8 @@ def random_policy(
         network.normaliser.action_mean[:, -1] = 0
     if network.adapter is not None:
         torch.nn.init.normal_(network.adapter.output.weight, generator=torch.Generator().manual_seed(0))
+    if network.relative is not None:
+        torch.nn.init.normal_(network.relative.weight, std=0.1, generator=torch.Generator().manual_seed(0))
     manifest = Manifest(
         task=task,
         method=method,

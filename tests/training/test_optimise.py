@@ -70,6 +70,11 @@ def test_the_fastest_candidate_that_agrees_is_kept_and_is_what_loads(task, bundl
     ]
     assert 0 < np.median(errors) < LIMITS.contact_mm
     assert not result.holds_rate
+
+
+def test_a_policy_that_hardly_moves_goes_wholly_into_int8(task, demonstrations, tmp_path):
+    random_policy(policy := tmp_path / "policy", task, method="vision", scale=1e-5)
+    assert optimise_with_quick_int8(policy, demonstrations).runtime == "cpu int8"
     for part, operation in (("vision", "QLinearConv"), ("transformer", "MatMulInteger")):
         assert operation in {node.op_type for node in onnx.load(policy / f"runtime/{part}.int8.onnx").graph.node}
 

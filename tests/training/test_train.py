@@ -1,6 +1,7 @@
 import shutil
 import signal
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from rate_core import RateError
 from rate_data.exclusions import find_episodes
 from rate_policy import Controller
 from rate_policy.export import load_network
+from rate_policy.folder import read_manifest
 from rate_policy.networks.rate import RateNetwork
 from rate_training import loop
 from rate_training.dataset import Dataset
@@ -31,7 +33,7 @@ STAGES = {
     "alert-continuous": ["static", "probe", "act"],
     "alert-transition": ["static", "probe", "act"],
     "context": ["static", "act", "risk", "adapter"],
-    "rate": ["static", "probe", "act", "risk", "adapter"],
+    "rate": ["static", "probe", "act", "relative", "risk", "adapter"],
 }
 
 
@@ -68,18 +70,31 @@ def test_each_row_runs_its_stages_and_gives_a_working_policy(task, rows, method)
 def test_rows_share_stages_and_no_policy_is_overwritten(rows):
     run, copies, _ = rows
     names = [path.name.split("-")[0] for path in (run / "stages").iterdir()]
-    assert {name: names.count(name) for name in names} == {"static": 1, "probe": 3, "act": 5, "risk": 2, "adapter": 2}
+    assert Counter(names) == {"static": 1, "probe": 3, "act": 5, "relative": 1, "risk": 2, "adapter": 2}
     assert len(list(run.glob("policy*"))) == 7
-    assert len({weights(copies / method)["act.head.weight"].sum().item() for method in METHODS}) == 5
+    assert len({weights(copies / method)["act.head.weight"].sum().item() for method in METHODS}) == 6
 
 
-@pytest.mark.parametrize(("adapted", "base"), [("rate", "alert-continuous"), ("context", "tactile")])
-def test_adaptation_changes_only_the_adapter(rows, adapted, base):
+def test_the_relative_stage_leaves_the_encoders_and_our_additions_go_to_rate_alone(rows):
+    _, copies, _ = rows
+    before, after = weights(copies / "alert-continuous"), weights(copies / "rate")
+    changed = {name.split(".")[1] for name, value in before.items() if not torch.equal(value, after[name])}
+    assert changed == {"state_projection", "encoder", "decoder", "head"}
+    assert after["relative.weight"].any()
+    manifests = [read_manifest(copies / method) for method in METHODS]
+    assert [each.method for each in manifests if each.parts.relative or each.wiggle_mm] == ["rate"]
+
+
+@pytest.mark.parametrize("adapted", ["rate", "context"])
+def test_adaptation_changes_only_the_adapter(rows, adapted):
     run, copies, _ = rows
-    after = weights(copies / adapted)
-    assert all(torch.equal(value, after[name]) for name, value in weights(copies / base).items())
+    after, base = weights(copies / adapted), weights(copies / "tactile")
+    if adapted == "rate":
+        base = weights(copies / "alert-continuous") | weights(next(run.glob("stages/relative-*")))
+    assert all(torch.equal(value, after[name]) for name, value in base.items())
     risks = [weights(stage) for stage in run.glob("stages/risk-*")]
     assert any(all(torch.equal(risk[n], after[n]) for n in after if n.startswith("risk.")) for risk in risks)
+    assert not torch.equal(after["risk.contact.encoder.fc.weight"], after["tactile.fc.weight"])  # its warm start
     assert after["adapter.output.weight"].abs().sum() > 0
 
 
@@ -120,11 +135,11 @@ cli.main()
 
     monkeypatch.setattr(loop, "track", interrupted)
     monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", -1)
-    for _ in ("risk", "adapter"):
+    for _ in STAGES["rate"][3:]:
         with pytest.raises(KeyboardInterrupt):
             train(task, [episodes], tmp_path, "rate", tiny_settings())
     resumed = train(task, [episodes], tmp_path, "rate", tiny_settings()).policy
-    assert ran == [("act", 2), *((stage, step) for stage in ("risk", "adapter") for step in range(3))]
+    assert ran == [("act", 2), *((stage, step) for stage in STAGES["rate"][3:] for step in range(3))]
     assert (resumed / "weights.safetensors").read_bytes() == (rows[1] / "rate/weights.safetensors").read_bytes()
 
 
@@ -135,6 +150,7 @@ def test_the_papers_choices_train_and_tune_the_tactile_encoder_but_not_its_norms
     assert not torch.equal(network.tactile.fc.weight, static["encoder.fc.weight"])
     assert torch.equal(network.tactile.backbone.bn1.running_mean, static["encoder.backbone.bn1.running_mean"])
     assert not network.normaliser.relative.any()
+    assert (network.relative, read_manifest(tmp_path / "policy").wiggle_mm) == (None, 0)
 
 
 def test_validation_holds_out_whole_episodes_and_windows_stay_inside_theirs(task, episodes, tmp_path):
@@ -197,7 +213,7 @@ def test_the_risk_stage_draws_every_step_equally_and_encodes_each_frame_once(tas
     settings = tiny_settings("risk.batch=7")
     data, network = (
         Dataset(task, find_episodes(episodes), settings, tmp_path),
-        RateNetwork(task, settings.network, METHODS["rate"].parts),
+        RateNetwork(task, settings.network, METHODS["rate"].parts(settings)),
     )
     stage = RiskStage(data, settings, network.risk, network.alert_head, "continuous").eval()
     stage.prepare()

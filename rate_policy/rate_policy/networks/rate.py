@@ -10,6 +10,7 @@ from rate_core.task import Task
 from rate_policy.config import NetworkConfig, Parts
 from rate_policy.networks.act import Act
 from rate_policy.networks.normaliser import Normaliser
+from rate_policy.networks.relative import RelativeTouch
 from rate_policy.networks.resnet import TactileEncoder
 from rate_policy.networks.risk import AlertHead, ResidualAdapter, RiskEncoder
 
@@ -17,7 +18,7 @@ Part = TypeVar("Part", bound=nn.Module)
 
 
 class RateNetwork(nn.Module):
-    """ACT, with whichever of touch, the risk pathway and the alert head `parts` names."""
+    """ACT, with whichever of touch, relative touch, the risk pathway and the alert head `parts` names."""
 
     def __init__(self, task: Task, config: NetworkConfig, parts: Parts, seed: int = 0) -> None:
         super().__init__()
@@ -35,6 +36,7 @@ class RateNetwork(nn.Module):
         self.risk = build(2, RiskEncoder, config, len(task.tactile)) if parts.risk else None
         self.adapter = build(3, ResidualAdapter, features, config.transformer.width) if parts.risk else None
         self.alert_head = build(4, AlertHead, features) if parts.alert else None
+        self.relative = RelativeTouch(config.tactile.features, config.transformer.width) if parts.relative else None
 
     def forward(
         self,
@@ -42,6 +44,7 @@ class RateNetwork(nn.Module):
         state: torch.Tensor,
         tactile: torch.Tensor | None = None,
         history: torch.Tensor | None = None,
+        rest: torch.Tensor | None = None,
     ) -> tuple[torch.Tensor, ...]:
         """The chunk of absolute positions, (B, chunk, joints), and then the alert, (B,), if there is a head for it.
 
@@ -50,9 +53,10 @@ class RateNetwork(nn.Module):
             state: (B, joints).
             tactile: uint8 (B, pads, size, size, 3).
             history: `risk.contact` of each frame in the window, oldest first, (B, frames, features).
+            rest: What the static encoder gave for the episode's first frame, (B, pads, features).
         """
         features = None if self.tactile is None else self.tactile(tactile)
-        return self.decide(self.act.camera_tokens(cameras), state, features, history)
+        return self.decide(self.act.camera_tokens(cameras), state, features, history, rest)
 
     def encoders(self) -> dict[str, tuple[str, Callable[[torch.Tensor], torch.Tensor]]]:
         """The parts that read images, by their outputs' names, each with its input's. None depends on another."""
@@ -65,7 +69,13 @@ class RateNetwork(nn.Module):
 
     def head_inputs(self) -> list[str]:
         """The names of what `decide` takes."""
-        return ["vision", "state", *["touch"] * (self.tactile is not None), *["history"] * (self.risk is not None)]
+        optional = {"touch": self.tactile, "history": self.risk, "rest": self.relative}
+        return ["vision", "state", *(name for name, part in optional.items() if part is not None)]
+
+    def tactile_tokens(self, touch: torch.Tensor, rest: torch.Tensor | None) -> torch.Tensor:
+        """The pads' tokens before the adapter, (B, pads, width), from their features now and at the first frame."""
+        tokens = self.act.tactile_projection(touch)
+        return tokens if self.relative is None else tokens + self.relative(touch, rest)
 
     def decide(
         self,
@@ -73,9 +83,10 @@ class RateNetwork(nn.Module):
         state: torch.Tensor,
         touch: torch.Tensor | None = None,
         history: torch.Tensor | None = None,
+        rest: torch.Tensor | None = None,
     ) -> tuple[torch.Tensor, ...]:
         """`forward`, from what `encoders` give. Joint positions stay in full precision whatever the rest is in."""
-        tokens = None if touch is None else self.act.tactile_projection(touch)
+        tokens = None if touch is None else self.tactile_tokens(touch, rest)
         alert = []
         if self.risk is not None and self.adapter is not None and history is not None:
             risk = self.risk(history.to(vision.dtype))

@@ -9,12 +9,12 @@ Arrays = Mapping[str, np.ndarray]
 
 
 class Runtime(Protocol):
-    """A step is `encode` and then `decide`, since the history takes in this step's contact in between."""
+    """A step is `encode` and then `decide`, since the memory takes in this step's touch in between."""
 
     name: str
 
-    def encode(self, inputs: Arrays) -> np.ndarray | None:
-        """Take what `preprocess` gives. Return the frame's `contact` feature, if the policy has a risk encoder."""
+    def encode(self, inputs: Arrays) -> Arrays:
+        """Take what `preprocess` gives. Return the frame's features that `TouchMemory` needs, at least."""
 
-    def decide(self, history: np.ndarray | None) -> Arrays:
+    def decide(self, recalled: Arrays) -> Arrays:
         """The `chunk`, and the `alert` if the policy has a head for it."""

@@ -39,14 +39,14 @@ class CpuRuntime:
         *self._encoders, self._head = graphs
         self._values: dict[str, np.ndarray] = {}
 
-    def encode(self, inputs: Arrays) -> np.ndarray | None:
+    def encode(self, inputs: Arrays) -> Arrays:
         self._values = dict(inputs)
         for encoder in self._encoders:
             self._values |= encoder(inputs)
-        return self._values.get("contact")
+        return self._values
 
-    def decide(self, history: np.ndarray | None) -> Arrays:
-        return self._head(self._values if history is None else self._values | {"history": history})
+    def decide(self, recalled: Arrays) -> Arrays:
+        return self._head({**self._values, **recalled})
 
 
 def full_precision(folder: Path, manifest: Manifest, threads: int | None = None) -> CpuRuntime:

@@ -31,16 +31,17 @@ class TorchRuntime:
         self._staged = {name: each.pin_memory() if self._on_gpu else each for name, each in examples.items()}
         self._values = {name: each.to(device, copy=True) for name, each in examples.items()}
         self._outputs: dict[str, torch.Tensor] = {}
+        self._remembered = ["contact"] * manifest.parts.risk + ["touch"] * manifest.parts.relative
         self._streams = [torch.cuda.Stream() for _ in network.encoders()] if self._on_gpu else []
         self._encode, self._decide = self._compile(self._run_encoders), self._compile(self._run_head)
 
-    def encode(self, inputs: Arrays) -> np.ndarray | None:
+    def encode(self, inputs: Arrays) -> Arrays:
         self._upload(inputs)
         self._encode()
-        return self._download(self._values["contact"]) if "contact" in self._values else None
+        return {name: self._download(self._values[name]) for name in self._remembered}
 
-    def decide(self, history: np.ndarray | None) -> Arrays:
-        self._upload({} if history is None else {"history": history})
+    def decide(self, recalled: Arrays) -> Arrays:
+        self._upload(recalled)
         self._decide()
         return {name: self._download(output) for name, output in self._outputs.items()}
 

@@ -21,6 +21,7 @@ from rate_policy.runtime.cpu import CpuRuntime, Graph, full_precision
 
 FOLDER, RECORD, PROBES = "runtime", "runtime.json", "probes.safetensors"
 EXPECTED = "expected_"  # begins the names of full precision's outputs among the probes
+REST = "first_tactile"  # among them, the images that began their episode
 
 
 class Choice(Schema):
@@ -132,9 +133,16 @@ def check_probes(runtime: Runtime, folder: Path, manifest: Manifest) -> Errors:
 
 def _probe_errors(runtime: Runtime, probes: dict[str, np.ndarray], manifest: Manifest) -> Iterator[tuple[float, float]]:
     ours, theirs = Aggregator(manifest.aggregation), Aggregator(manifest.aggregation)
+    names, recalled = [name for name in ("cameras", "tactile", "state") if name in probes], {}
+    if manifest.parts.relative:  # by this runtime, whose own bias then cancels as it does in an episode
+        recalled["rest"] = runtime.encode({name: probes[name][0] for name in names} | {"tactile": probes[REST]})[
+            "touch"
+        ]
     for t in range(len(probes["state"])):
-        contact = runtime.encode({name: probes[name][t] for name in ("cameras", "tactile", "state") if name in probes})
-        outputs = runtime.decide(None if contact is None else np.vstack([probes["history"][t, :-1], contact]))
+        features = runtime.encode({name: probes[name][t] for name in names})
+        if manifest.parts.risk:
+            recalled["history"] = np.vstack([probes["history"][t, :-1], features["contact"]])
+        outputs = runtime.decide(recalled)
         action, reference = ours.add(outputs["chunk"])[0], theirs.add(probes[f"{EXPECTED}chunk"][t])[0]
         alert = abs(outputs["alert"] - probes[f"{EXPECTED}alert"][t]) if "alert" in outputs else 0.0
         yield tool_error_mm(manifest.task, action, reference), float(alert)

@@ -13,6 +13,7 @@ import numpy as np
 from rate_core.progress import say, track
 from rate_policy.export import HEAD, export_parts, load_network
 from rate_policy.folder import Manifest
+from rate_policy.memory import TouchMemory
 from rate_policy.runtime.base import Arrays, Runtime
 from rate_policy.runtime.cpu import CpuRuntime, Graph
 from rate_policy.runtime.cuda import PRECISIONS, TorchRuntime
@@ -55,9 +56,8 @@ def median_ms(call: Callable[[], object]) -> float:
 
 
 def network_step(runtime: Runtime, manifest: Manifest, inputs: Arrays) -> None:
-    """One step, with a history that repeats its frame."""
-    contact = runtime.encode(inputs)
-    runtime.decide(None if contact is None else np.tile(contact, (manifest.network.history.frames, 1)))
+    """An episode's first step."""
+    runtime.decide(TouchMemory(manifest).add(runtime.encode(inputs)))
 
 
 def cpu_candidates(policy: Path, manifest: Manifest, evidence: Evidence, scratch: Path) -> Iterator[Candidate]:
@@ -67,6 +67,7 @@ def cpu_candidates(policy: Path, manifest: Manifest, evidence: Evidence, scratch
     for part, source in track(sources.items(), "Quantising", len(sources)):
         target = source.with_suffix(".int8.onnx")
         if part == HEAD:
+            values |= TouchMemory(manifest).add(values)
             quantise_head(source, target)
         else:
             quantise_encoder(source, target, evidence.calibration)
@@ -76,8 +77,6 @@ def cpu_candidates(policy: Path, manifest: Manifest, evidence: Evidence, scratch
             run = graph if part == HEAD else _Remembering(graph)
             forms.append((part if path == target else "", path, run, median_ms(partial(graph, values))))
         values |= graph(values)
-        if "contact" in values:
-            values["history"] = np.tile(values["contact"], (manifest.network.history.frames, 1))
         options.append(forms)
     for combination in itertools.product(*options):
         parts, paths, graphs, times = zip(*combination, strict=True)

@@ -9,7 +9,7 @@ from rate_policy import Controller
 from rate_policy.folder import Manifest
 from rate_policy.runtime.agreement import LIMITS, PERCENTILE, Errors, summarise, tool_error_mm
 from rate_policy.runtime.base import Arrays, Runtime
-from rate_policy.runtime.saved import EXPECTED
+from rate_policy.runtime.saved import EXPECTED, REST
 from rate_training.optimise.evidence import Evidence
 
 _PROBE_STEPS = 8
@@ -50,6 +50,8 @@ class Judge:
         for name, saved in {"history": "history", "chunk": f"{EXPECTED}chunk", "alert": f"{EXPECTED}alert"}.items():
             if self._reference[0].get(name) is not None:
                 probes[saved] = np.array([self._reference[t][name] for t in chosen])
+        if self._manifest.parts.relative:
+            probes[REST] = steps[0]["tactile"]
         return probes | {"in_contact": in_contact[first : first + count]}
 
     def _run(self, runtime: Runtime) -> Iterator[Controller]:

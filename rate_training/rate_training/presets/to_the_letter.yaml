@@ -7,6 +7,8 @@ network:
     distinct_pads: false  # UniVTAC gives both pads one position embedding
   history: {frames: 9, stride: 5}
 aggregation: {horizon: 50, decay: 0.01}  # every chunk that covers the step
+wiggle_mm: 0
+relative: null
 imitation:
   count_padding: true  # Eq. 6 divides by B·Q·D, padded steps included
   kl_weight: 10

@@ -7,13 +7,11 @@ from rate_data.alerts import Formulation
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
 from rate_training.settings import Settings
-from rate_training.stages.imitation import ImitationStage
+from rate_training.stages.refining import RefiningStage
 
 
-class AdapterStage(ImitationStage):
-    """Eq. 4-6. The frozen encoders run once over the data, so a step costs only the transformer."""
-
-    refines = True
+class AdapterStage(RefiningStage):
+    """Eq. 4-6."""
 
     def __init__(self, data: Dataset, settings: Settings, network: RateNetwork, alert: Formulation | None) -> None:
         super().__init__(data, settings.adapter, settings, network, alert)
@@ -21,28 +19,22 @@ class AdapterStage(ImitationStage):
         self.adapter = network.adapter
 
     def prepare(self) -> None:
-        data, network = self.data, self.network
-        act, tactile, risk = network.act, network.tactile, network.risk
-        assert tactile is not None and risk is not None
-        network.to(data.device).eval().requires_grad_(False)
+        super().prepare()
+        data, risk, offsets = self.data, self.network.risk, self.settings.network.history.offsets()
+        assert risk is not None
         self.adapter.requires_grad_(True)
-        offsets = self.settings.network.history.offsets()
-        data.cache("camera_tokens", lambda steps: act.camera_tokens(data.get("cameras", steps)))
-        data.cache("tactile_tokens", lambda steps: act.tactile_projection(tactile(data.get("tactile", steps))))
+        data.cache("tactile_tokens", self._tactile_tokens)
         data.cache("contact", lambda steps: risk.contact(data.get("tactile", steps)))
         data.cache("risk", lambda steps: risk(data.get("contact", data.shifted(steps, offsets)[0])))
-        if act.style is not None:
-            data.cache("style", lambda steps: ImitationStage.style(self, steps, *self.demonstrated(steps)))
         if not self.adapter.output.weight.any():  # one that is being refitted keeps its scale
             # tanh bounds the residual, but nothing bounds the tokens that it is added to.
-            token_scale = (
-                data.get("tactile_tokens", data.training[:: 1 + len(data.training) // 50_000]).square().mean().sqrt()
-            )
+            token_scale = data.get("tactile_tokens", self.sampled_steps()).square().mean().sqrt()
             self.adapter.alpha.fill_(self.settings.adapter.alpha * token_scale)
-
-    def style(self, steps: np.ndarray, *demonstrated: torch.Tensor) -> torch.Tensor:
-        return self.data.get("style", steps)
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
         tokens = self.adapter(self.data.get("tactile_tokens", steps), self.data.get("risk", steps))
         return self.objective(steps, self.data.get("camera_tokens", steps), tokens)
+
+    def _tactile_tokens(self, steps: np.ndarray) -> torch.Tensor:
+        touch, rest = (self.data.get("tactile_features", each) for each in (steps, self.data.first[steps]))
+        return self.network.tactile_tokens(touch, rest)

@@ -41,7 +41,7 @@ def test_the_bundled_policy_is_full_rate_small_and_good(bundled, tmp_path):
     (row,) = rate_json("eval", "usb_insertion", "bundled", "--episodes", 20, "--seed", 800, "--out", tmp_path)[
         "results"
     ]
-    assert row["sr"] >= 70  # twenty trials of a policy at 88% fall below this once in a hundred
+    assert row["sr"] >= 70  # twenty trials of a policy at 90% fall below this once in four hundred
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,62 @@
+"""The experiment's cells, in the order in which they run, and where each one's trial log is."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rate_training.settings import TO_THE_LETTER
+
+TRIALS = Path(__file__).with_name("trials")
+TASKS = USB, CAP, PLUG = "usb_insertion", "bottle_cap", "plug_insertion"
+DEMONSTRATIONS = 100  # the expert's first successes from seed 0
+TEST_SEEDS = range(1_000_000, 1_000_100)
+ABLATIONS = "alert-discrete", "alert-continuous", "alert-transition", "context"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`rate train`'s --method, --settings and --set, on the `small` preset."""
+
+    method: str
+    settings: str | None = None
+    overrides: tuple[str, ...] = ()
+
+
+# A policy that is not here is the method of that name.
+RECIPES = {
+    "tactile-long": Recipe("tactile", overrides=("act.steps=10000",)),  # rate's act, relative, risk and adapter steps
+    "rate-plain": Recipe("rate", overrides=("relative=null", "wiggle_mm=0")),
+    "rate-no-wiggle": Recipe("rate", overrides=("wiggle_mm=0",)),
+    "rate-paper": Recipe("rate", TO_THE_LETTER),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    task: str
+    policy: str
+    train_seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}.{self.policy}.{self.train_seed}"
+
+    @property
+    def log(self) -> Path:
+        return TRIALS / f"{self.name}.csv"
+
+    @property
+    def alerts(self) -> Path:
+        """Where `alert_quality`'s figures are."""
+        return TRIALS.with_name("alerts") / f"{self.name}.json"
+
+    @property
+    def recipe(self) -> Recipe:
+        return RECIPES.get(self.policy, Recipe(self.policy))
+
+
+CELLS = [
+    *(Cell(task, policy) for policy in ("expert", "vision", "tactile", "rate", "tactile-long") for task in TASKS),
+    *(Cell(task, policy) for policy in ("rate-plain", "rate-no-wiggle") for task in TASKS),
+    *(Cell(USB, policy) for policy in (*ABLATIONS, "rate-paper")),
+    *(Cell(USB, policy, seed) for seed in (1, 2) for policy in ("tactile", "rate")),
+]

@@ -1,0 +1,70 @@
+"""Collect, train and score every cell that has no trial log in benchmarks/trials yet.
+
+    .venv/bin/python benchmarks/experiment.py [--work DIR] [PATTERN...]
+
+Run it again to resume. A PATTERN, such as 'bottle_cap.*', picks cells by TASK.POLICY.SEED.
+"""
+
+import argparse
+import json
+import shutil
+from fnmatch import fnmatch
+from pathlib import Path
+
+from alert_quality import alert_quality
+from cells import CELLS, DEMONSTRATIONS, TEST_SEEDS, Cell
+
+from rate_bringup.catalogue import find_task
+from rate_core.errors import exit_on_bad_input
+from rate_core.files import atomic
+from rate_core.progress import say
+from rate_core.task import Task, load_task
+from rate_data.trial_log import write_trials
+from rate_eval.rollouts import evaluate
+from rate_sim.collect import collect
+from rate_sim.requirements import EXPERT
+from rate_training.settings import load_settings
+from rate_training.train import train
+
+
+def trained_policy(cell: Cell, task: Task, work: Path) -> Path:
+    """Cells of one task and training seed share a run, and so the stages that they have in common."""
+    episodes, recipe = work / task.name, cell.recipe
+    collect(task, DEMONSTRATIONS, 0, episodes)
+    settings = load_settings("small", recipe.settings, [*recipe.overrides, f"seed={cell.train_seed}"])
+    trained = train(task, [episodes], work / f"{task.name}.{cell.train_seed}", recipe.method, settings)
+    shutil.rmtree(folder := work / cell.name, ignore_errors=True)
+    with atomic(folder) as scratch:
+        shutil.copytree(trained.policy, scratch)
+    return folder
+
+
+def run(cell: Cell, work: Path) -> None:
+    task = load_task(find_task(cell.task))
+    policy = None if cell.policy == EXPERT else trained_policy(cell, task, work)
+    if policy is not None and cell == Cell(cell.task, "rate"):
+        with atomic(cell.alerts) as scratch:
+            scratch.write_text(json.dumps(alert_quality(policy, work / task.name)) + "\n")
+    trials = evaluate(task, {cell.policy: policy}, TEST_SEEDS)
+    write_trials(cell.log, (trial.model_copy(update={"train_seed": policy and cell.train_seed}) for trial in trials))
+    say(f"{cell.name}: {sum(trial.success for trial in trials)} of {len(trials)}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("patterns", nargs="*", default=["*"], metavar="PATTERN")
+    parser.add_argument("--work", type=Path, default=Path("runs/experiment"), help="for episodes, stages and policies")
+    arguments = parser.parse_args()
+    cells = [cell for cell in CELLS if any(fnmatch(cell.name, pattern) for pattern in arguments.patterns)]
+    if not cells:
+        parser.error(f"no cell matches; they are {', '.join(cell.name for cell in CELLS)}")
+    with exit_on_bad_input():
+        for cell in cells:
+            if cell.log.exists():
+                say(f"{cell.name} has its log.")
+            else:
+                run(cell, arguments.work)
+
+
+if __name__ == "__main__":
+    main()

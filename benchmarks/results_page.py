@@ -1,0 +1,174 @@
+"""Write the tables of docs/results.md from the trial logs. Each stands after a line `<!-- table: NAME -->`.
+
+.venv/bin/python benchmarks/results_page.py
+"""
+
+import json
+import re
+from pathlib import Path
+from statistics import mean
+
+from cells import ABLATIONS, CELLS, TASKS, USB, Cell
+
+from rate_data.trial_log import Trial, read_trials
+from rate_eval.comparison import compare
+from rate_eval.scores import Score, score
+from rate_eval.tables import Table, markdown
+
+PAGE = Path(__file__).parents[1] / "docs" / "results.md"
+NOT_RUN = "not run"
+# From the paper's Table III, SR and CSSR on each of TASKS; and from its Table II, the average over UniVTAC.
+_PAPER_ROBOT = {
+    "ACT (Vision Only)": ((0, 0), (15, 33.33), (30, 33.33)),
+    "ACT+UniVTAC": ((30, 0), (35, 85.71), (50, 70)),
+    "RATE": ((75, 93.33), (85, 100), (60, 83.33)),
+}
+_PAPER_ABLATION = dict(zip(("tactile", *ABLATIONS, "rate-plain"), (44.0, 56.1, 57.5, 56.0, 56.0, 71.8), strict=True))
+_PAIRED = ["Difference in SR", "95% interval", "p"]
+
+
+def trials(*cells: Cell) -> list[Trial]:
+    """All of theirs, or none if one has not run."""
+    done = all(cell.log.exists() for cell in cells)
+    return [trial for cell in cells for trial in read_trials(cell.log)] if done else []
+
+
+def scores(policy: str) -> list[Score]:
+    """One for each task, or none if one has not run."""
+    return score(trials(*(Cell(task, policy) for task in TASKS)))
+
+
+def rates(cell: Cell) -> str:
+    return next((f"{row.sr:.0f} / {row.cssr:.0f}" for row in score(trials(cell))), NOT_RUN)
+
+
+def paired(first: list[Cell], second: list[Cell]) -> list[str]:
+    """`first` less `second`, with their cells pooled."""
+    logs = [[trial.model_copy(update={"task": "pooled"}) for trial in trials(*cells)] for cells in (first, second)]
+    if not all(logs):
+        return [NOT_RUN, "", ""]
+    (row,) = compare(*logs)
+    return [f"{row.difference:+.1f}", "{:+.1f} to {:+.1f}".format(*row.interval), f"{row.p_value:.2g}"]
+
+
+def means(pairs: list[tuple[float, float]]) -> str:
+    return " / ".join(f"{mean(column):.1f}" for column in zip(*pairs, strict=True))
+
+
+def main_table() -> Table:
+    rows = [
+        [
+            policy,
+            *(rates(Cell(task, policy)) for task in TASKS),
+            means([(row.sr, row.cssr) for row in scores(policy)]),
+        ]
+        for policy in ("vision", "tactile", "tactile-long", "rate-plain", "rate-no-wiggle", "rate", "expert")
+    ]
+    return [["Ours, in MuJoCo", *TASKS, "Mean"], *rows]
+
+
+def paper_table() -> Table:
+    rows = [
+        [name, *(f"{sr:.0f} / {cssr:.0f}" for sr, cssr in pairs), means(pairs)] for name, pairs in _PAPER_ROBOT.items()
+    ]
+    return [["The paper's, on its robot", "USB", "Bottle cap", "Plug", "Mean"], *rows]
+
+
+def differences_table() -> Table:
+    return _differences({f"rate less {other}": ("rate", other) for other in ("tactile", "tactile-long", "vision")})
+
+
+def additions_table() -> Table:
+    return _differences(
+        {
+            "The paper's method: rate-plain less tactile": ("rate-plain", "tactile"),
+            "Relative touch: rate-no-wiggle less rate-plain": ("rate-no-wiggle", "rate-plain"),
+            "The wiggle: rate less rate-no-wiggle": ("rate", "rate-no-wiggle"),
+        }
+    )
+
+
+def _differences(pairs: dict[str, tuple[str, str]]) -> Table:
+    """For each task, and then for all three pooled."""
+
+    def entry(policies: tuple[str, str], *tasks: str) -> list[str]:
+        return paired(*([Cell(task, policy) for task in tasks] for policy in policies))
+
+    def brief(difference: str, interval: str, _: str) -> str:
+        return f"{difference} ({interval})" if interval else difference
+
+    rows = [
+        [name, *(brief(*entry(pair, task)) for task in TASKS), *entry(pair, *TASKS)] for name, pair in pairs.items()
+    ]
+    return [["Difference in SR", *TASKS, "All three", *_PAIRED[1:]], *rows]
+
+
+def targets_table() -> Table:
+    ours, tactile, vision = map(scores, ("rate", "tactile", "vision"))
+    sr = lambda rows: mean(row.sr for row in rows)  # noqa: E731
+    targets = [  # what it needs, its value, and whether that is enough
+        ("SR of 87% or more", [ours], lambda: sr(ours), lambda value: value >= 87),
+        ("CSSR of 96% or more", [ours], lambda: mean(row.cssr for row in ours), lambda value: value >= 96),
+        (
+            "At most 50% of the failures of tactile",
+            [ours, tactile],
+            lambda: 100 * (100 - sr(ours)) / (100 - sr(tactile)),
+            lambda value: value <= 50,
+        ),
+        ("40 points or more above vision", [ours, vision], lambda: sr(ours) - sr(vision), lambda value: value >= 40),
+    ]
+    rows = [
+        [name, f"{value():.1f}", "met" if enough(value()) else "missed"] if all(needs) else [name, NOT_RUN, ""]
+        for name, needs, value, enough in targets
+    ]
+    return [["Target for rate, over the three tasks", "Measured", "Verdict"], *rows]
+
+
+def ablations_table() -> Table:
+    rows = [
+        [
+            policy,
+            rates(Cell(USB, policy)),
+            *(["", "", ""] if policy == "tactile" else paired([Cell(USB, policy)], [Cell(USB, "tactile")])),
+            str(_PAPER_ABLATION.get(policy, "")),
+        ]
+        for policy in (*_PAPER_ABLATION, "rate-paper")
+    ]
+    return [["Policy", "SR / CSSR", *_PAIRED, "The paper's SR on UniVTAC"], *rows]
+
+
+def seeds_table() -> Table:
+    seeds = sorted({cell.train_seed for cell in CELLS})
+    pairs = [(Cell(USB, "rate", seed), Cell(USB, "tactile", seed)) for seed in seeds]
+    rows = [[str(ours.train_seed), rates(ours), rates(other), *paired([ours], [other])] for ours, other in pairs]
+    return [["Training seed", "rate", "tactile", *_PAIRED], *rows]
+
+
+def alert_table() -> Table:
+    rows = [["Task", "The alert head", "A constant", "The last value", "False alarms"]]
+    for cell in (Cell(task, "rate") for task in TASKS):
+        if cell.alerts.exists():
+            row = json.loads(cell.alerts.read_bytes())
+            errors = (f"{row[name]:.3f}" for name in ("head", "constant", "last_value"))
+            rows.append([cell.task, *errors, f"{row['false_alarms']} of {row['benign_steps']} steps"])
+    return rows
+
+
+TABLES = {
+    "main": main_table,
+    "paper": paper_table,
+    "differences": differences_table,
+    "targets": targets_table,
+    "additions": additions_table,
+    "ablations": ablations_table,
+    "seeds": seeds_table,
+    "alert": alert_table,
+}
+
+
+def fill(page: str) -> str:
+    return re.sub(r"(<!-- table: (\w+) -->\n)(\|.*\n)*", lambda found: found[1] + markdown(TABLES[found[2]]()), page)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(fill(PAGE.read_text(encoding="utf-8")), encoding="utf-8")

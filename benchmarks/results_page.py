@@ -150,7 +150,8 @@ def alert_table() -> Table:
         if cell.alerts.exists():
             row = json.loads(cell.alerts.read_bytes())
             errors = (f"{row[name]:.3f}" for name in ("head", "constant", "last_value"))
-            rows.append([cell.task, *errors, f"{row['false_alarms']} of {row['benign_steps']} steps"])
+            alarms = f"{row['false_alarms']} of {row['benign_steps']} steps"
+            rows.append([cell.task, *errors, alarms if row["benign_steps"] else "no benign steps"])
     return rows
 
 

@@ -97,7 +97,7 @@ class Learner:
 
 def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> dict[str, float]:
     steps, start, leading = stage.schedule.steps, saved.get("step", 0), team.accelerator().is_main_process
-    stage.prepare()
+    stage.requires_grad_(True).prepare()  # whatever an earlier stage froze; `prepare` freezes what this one keeps
     learner = Learner(stage, seed)
     before = _validate(stage) if stage.refines else {}
     if saved:

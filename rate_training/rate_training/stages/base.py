@@ -11,6 +11,8 @@ from rate_training import team
 from rate_training.dataset import Dataset
 from rate_training.settings import Schedule
 
+_STATISTICS_STEPS = 4096
+
 
 class Stage(nn.Module, ABC):
     """The modules that one stage trains, and its loss. Its `state_dict` is the stage's whole result."""
@@ -24,6 +26,10 @@ class Stage(nn.Module, ABC):
 
     def prepare(self) -> None:
         """Do the work that only training needs. It is skipped when the stage's result is already on disk."""
+
+    def sampled_steps(self) -> np.ndarray:
+        """Enough training steps for a statistic."""
+        return self.data.training[:: 1 + len(self.data.training) // _STATISTICS_STEPS]
 
     def usable(self, steps: np.ndarray) -> np.ndarray:
         """Those of `steps` that have a target."""

@@ -6,8 +6,6 @@ import torch
 from rate_training.stages.imitation import ImitationStage
 from rate_training.stages.static import cache_tactile_features
 
-_STATISTICS_STEPS = 4096
-
 
 class RefiningStage(ImitationStage):
     """The frozen encoders run once over the data, so a step costs only the transformer."""
@@ -22,10 +20,6 @@ class RefiningStage(ImitationStage):
         cache_tactile_features(data, network.tactile)
         if network.act.style is not None:
             data.cache("style", lambda steps: ImitationStage.style(self, steps, *self.demonstrated(steps)))
-
-    def sampled_steps(self) -> np.ndarray:
-        """Enough training steps for a statistic."""
-        return self.data.training[:: 1 + len(self.data.training) // _STATISTICS_STEPS]
 
     def style(self, steps: np.ndarray, *demonstrated: torch.Tensor) -> torch.Tensor:
         return self.data.get("style", steps)

@@ -37,7 +37,6 @@ class RiskStage(Stage):
         self._alerts = data.alerts(alert)
 
     def prepare(self) -> None:
-        self.requires_grad_(True)  # a stage before it may have frozen the whole network
         self._starts = self.usable(self.data.training)
         if not len(self._starts) or not len(self.usable(self.data.validation)):
             raise RateError(

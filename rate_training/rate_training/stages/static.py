@@ -13,7 +13,6 @@ from rate_training.stages.base import Stage
 
 _WEIGHTS = {"rgb": 1.0, "depth": 0.5, "shear": 0.5, "pose": 0.5}
 _SCALE_FLOOR = 0.01  # millimetres, or half-widths of the pad
-_STATISTICS_STEPS = 4096
 
 
 class StaticStage(Stage):
@@ -32,7 +31,7 @@ class StaticStage(Stage):
 
     def prepare(self) -> None:
         # Contact moves the markers by a fraction of a pixel. Standardising makes that worth the encoder's attention.
-        steps = self.data.training[:: 1 + len(self.data.training) // _STATISTICS_STEPS]
+        steps = self.sampled_steps()
         self._statistics = {}
         for name in self._vector_targets:
             deviation, mean = torch.std_mean(self._vectors(name, steps), dim=0, correction=0)

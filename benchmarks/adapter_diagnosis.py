@@ -38,14 +38,15 @@ def imitation(stage: AdapterStage, steps: np.ndarray) -> dict[str, float]:
     """The arm joints' mean absolute error on the network's scale, and how far residuals move their chunk."""
     data, network = stage.data, stage.network
     (state, target, valid), tokens = stage.demonstrated(steps), data.get("tactile_tokens", steps)
+    camera_steps, risk_steps = stage.last_encoded(steps)
 
     def chunk(tokens: torch.Tensor) -> torch.Tensor:
-        return network.act.sample_actions(Tokens(data.get("camera_tokens", steps), state, tokens))
+        return network.act.sample_actions(Tokens(stage.frozen_camera_tokens(camera_steps), state, tokens))
 
     def apart(first: torch.Tensor, second: torch.Tensor) -> float:
         return round((first - second)[valid][:, ~network.normaliser.gripper].abs().mean().item(), 3)
 
-    base, adapted = chunk(tokens), chunk(stage.adapter(tokens, data.get("risk", steps)))
+    base, adapted = chunk(tokens), chunk(stage.adapter(tokens, data.get("risk", risk_steps)))
     push = torch.zeros_like(tokens[:, :1], requires_grad=True)
     with torch.enable_grad():  # the one step of alpha's size that lowers each step's own error the most
         ((chunk(tokens + push) - target).abs().mean(-1) * valid).sum().backward()
@@ -63,7 +64,7 @@ def main() -> None:
     settings = load_settings(manifest)
     with tempfile.TemporaryDirectory() as scratch:
         data = Dataset(manifest.task, find_episodes(Path(sys.argv[2])), settings, Path(scratch))
-        stage = AdapterStage(data, settings, load_network(policy), None)
+        stage = AdapterStage(data, settings, load_network(policy), None).eval()
         stage.prepare()
         alerted, every = data.alerts("continuous") > 0, np.arange(len(data))
         training, held_out = (steps[alerted[steps]] for steps in (data.training, data.validation))

@@ -26,7 +26,7 @@ class Recipe:
 # A policy that is not here is the method of that name.
 RECIPES = {
     "tactile-long": Recipe("tactile", overrides=("act.steps=10000",)),  # rate's act, relative, risk and adapter steps
-    "rate-plain": Recipe("rate", overrides=("relative=null",)),
+    "rate-plain": Recipe("rate", overrides=("relative=null", "cadence=false")),
     "rate-wiggle": Recipe("rate", overrides=("wiggle_mm=0.25", "wiggle_switch=alert")),
     "rate-paper": Recipe("rate", TO_THE_LETTER),
 }

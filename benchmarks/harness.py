@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,8 +16,11 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from rate_bringup.catalogue import find_task
+from rate_core.parallel import cores
 from rate_core.task import load_task
+from rate_policy.runtime.saved import describe_processor
 
+HERE, RELEASE_0_2_0 = Path(__file__).resolve().parents[1], "f133cb1"
 TASK = load_task(find_task("usb_insertion"))
 TASK_AT_30_HZ = TASK.model_copy(update={"rate_hz": 30.0})
 _MEASURE = """
@@ -27,12 +31,32 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 """
 
 
-def measure(*words: object) -> dict[str, float]:
+@contextmanager
+def checkout_of(commit: str) -> Iterator[Path]:
+    """That commit's files, in a scratch folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=HERE)
+        subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
+        yield Path(scratch)
+
+
+def run_python(checkout: Path, *words: object) -> bytes:
+    """The output of this interpreter, with the packages and test helpers of `checkout`."""
+    path = os.pathsep.join(map(str, [*checkout.glob("rate_*"), checkout / "tests"]))
+    return subprocess.check_output([sys.executable, *map(str, words)], cwd="/", env=os.environ | {"PYTHONPATH": path})
+
+
+def measure(*words: object, checkout: Path = HERE) -> dict[str, float]:
     """Run a `rate` command. Give its wall time, and the peak resident memory of the largest of its processes."""
     # Through a small process, because a child's peak begins at its parent's size.
-    command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "rate_bringup.cli", *map(str, words)]
-    seconds, kilobytes = map(float, subprocess.check_output(command).split())
+    output = run_python(checkout, "-c", _MEASURE, sys.executable, "-m", "rate_bringup.cli", *words)
+    seconds, kilobytes = map(float, output.split())
     return {"seconds": round(seconds, 2), "peak_mb": round(kilobytes / 1024)}
+
+
+def processor() -> str:
+    """How many cores this process has, their name and their vector instructions."""
+    return f"{cores()} cores of {describe_processor('cpu')}"
 
 
 @contextmanager
@@ -57,7 +81,8 @@ def timings_ms(call: Callable[[], object], count: int) -> list[float]:
 
 
 def spread(times_ms: Sequence[float]) -> dict[str, float]:
-    return {"median_ms": round(np.median(times_ms), 2), "p99_ms": round(np.percentile(times_ms, 99), 2)}
+    figures = {"mean_ms": np.mean(times_ms), "median_ms": np.median(times_ms), "p99_ms": np.percentile(times_ms, 99)}
+    return {name: round(float(each), 2) for name, each in figures.items()}
 
 
 def report(result: object) -> None:

@@ -46,7 +46,7 @@ BASELINES = {
     "act": Baseline(
         (64, 48),
         {
-            "steps": 5500,
+            "steps": 5700,
             "batch_size": 8,
             "policy.chunk_size": 16,
             "policy.n_action_steps": 16,
@@ -74,7 +74,7 @@ BASELINES = {
     "diffusion": Baseline(
         (64, 48),
         {
-            "steps": 5000,
+            "steps": 6000,
             "batch_size": 8,
             "policy.n_obs_steps": 1,  # as ACT has; a second would halve the samples that it sees in its time
             "policy.pretrained_backbone_weights": "ResNet18_Weights.IMAGENET1K_V1",

@@ -14,6 +14,7 @@ from lerobot.policies.act.modeling_act import ACTPolicy
 from lerobot.policies.act.processor_act import make_act_pre_post_processors
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True  # as LeRobot's own scripts set them
 IMAGES = [f"observation.images.{name}" for name in ("head", "wrist", "left", "right")]
 
 

@@ -5,14 +5,10 @@
 The arm is an ideal xArm 7 that is told to swing its first joint. COMMIT defaults to release 0.2.0.
 """
 
-import os
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
-from harness import report
+from harness import HERE, RELEASE_0_2_0, checkout_of, report, run_python
 
 ROUNDS = 5
 # It runs in each checkout, on that checkout's own test bench.
@@ -40,19 +36,10 @@ print(1e6 * sum(seconds) / len(seconds))
 """
 
 
-def mean_step_us(checkout: Path) -> float:
-    path = os.pathsep.join(map(str, [*checkout.glob("rate_*"), checkout / "tests"]))
-    return float(
-        subprocess.check_output([sys.executable, "-c", _ROUND], cwd="/", env=os.environ | {"PYTHONPATH": path})
-    )
-
-
 def main() -> None:
-    here, commit = Path(__file__).resolve().parents[1], sys.argv[1] if len(sys.argv) > 1 else "f133cb1"
-    with tempfile.TemporaryDirectory() as other:
-        archive = subprocess.check_output(["git", "archive", commit], cwd=here)
-        subprocess.run(["tar", "-x", "-C", other], input=archive, check=True)
-        ours, theirs = np.median([(mean_step_us(here), mean_step_us(Path(other))) for _ in range(ROUNDS)], axis=0)
+    with checkout_of(commit := sys.argv[1] if len(sys.argv) > 1 else RELEASE_0_2_0) as other:
+        rounds = [[float(run_python(checkout, "-c", _ROUND)) for checkout in (HERE, other)] for _ in range(ROUNDS)]
+    ours, theirs = np.median(rounds, axis=0)
     report({"step_us": round(ours), f"{commit}_us": round(theirs), "ratio": round(ours / theirs, 2)})
 
 

@@ -1,34 +1,49 @@
 """`Controller.step` beside LeRobot's ACT, in alternating rounds, and the rendering of both pads.
 
-    LEROBOT_PYTHON=... .venv/bin/python benchmarks/tick.py POLICY
+    LEROBOT_PYTHON=... .venv/bin/python benchmarks/tick.py POLICY DIR [SMALL_POLICY]
 
-POLICY is of the paper preset, and has been through `rate optimize`. Cameras are 640x480 and pads 320x240.
+POLICY is of the paper preset, as `rate train` left it, and DIR holds its episodes. It is also timed without its
+cadence, as `to-the-letter` runs. Cameras are 640x480 and pads 320x240.
 """
 
 import itertools
 import sys
+import tempfile
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from harness import TASK, lerobot, report, spread, timings_ms
+from harness import TASK, lerobot, processor, report, spread, timings_ms
 from sensors import rig_frames
 
 from rate_bringup.catalogue import find_policy
 from rate_core.parallel import cores
 from rate_perception.gelsight import render
 from rate_policy import Controller
+from rate_policy.export import load_network, save_policy
+from rate_policy.folder import read_manifest
 from rate_policy.runtime.cpu import full_precision
+from rate_training.optimise.optimise import optimise
 
-ROUNDS, STEPS = 8, {"cpu": 12, "cuda": 250}
+ROUNDS, STEPS = 8, {"cpu": 15, "cuda": 250}  # whole cycles of a cadence
+
+
+def without_cadence(policy: Path, episodes: Path, copy: Path) -> Path:
+    manifest, network = read_manifest(policy), load_network(policy)
+    network.cadence, parts = False, manifest.parts.model_copy(update={"cadence": False})
+    save_policy(copy, network, manifest.model_copy(update={"parts": parts}))
+    return optimise(copy, [episodes]).policy
 
 
 def main() -> None:
-    policy, frames = Path(sys.argv[1]), itertools.cycle(rig_frames(TASK, 24))
+    policy, episodes, frames = Path(sys.argv[1]), Path(sys.argv[2]), itertools.cycle(rig_frames(TASK, 24))
     fastest = Controller.load(policy)
     exact = Controller(fastest.manifest, full_precision(policy, fastest.manifest))
     controllers = {each.runtime.name: each for each in (exact, Controller.load(policy, threads=cores()), fastest)}
-    small, times = Controller.load(find_policy("bundled", TASK)), defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        plain = Controller.load(without_cadence(policy, episodes, Path(scratch, "policy")))
+    controllers[f"{plain.runtime.name}, no cadence"] = plain
+    small, times = Controller.load(find_policy([*sys.argv, "bundled"][3], TASK)), defaultdict(list)
 
     def step(controller: Controller) -> None:
         controller.step(next(frames)[0])
@@ -43,12 +58,11 @@ def main() -> None:
             times["rendering"] += timings_ms(
                 lambda: [render(pad, TASK.rendering) for pad in next(frames)[1].values()], 50
             )
-        result = {"peer": peer("version")} | {name: spread(each) for name, each in times.items()}
+        result = {"processor": processor(), "peer": peer("version")}
+    result |= {name: spread(each) for name, each in times.items()}
     for name in controllers:
         theirs = result[f"LeRobot {name.split()[0]}"]
-        result[name]["times_lerobot"] = round(theirs["median_ms"] / result[name]["median_ms"], 2)
-    cpu_ms = min(result[name]["median_ms"] for name in controllers if name.startswith("cpu"))
-    result["rendering"]["share_of_cpu_tick"] = round(result["rendering"]["median_ms"] / cpu_ms, 3)
+        result[name]["times_lerobot"] = round(theirs["mean_ms"] / result[name]["mean_ms"], 2)
     report(result)
 
 

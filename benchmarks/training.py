@@ -30,7 +30,6 @@ from rate_training.settings import load_settings
 from rate_training.stages.act import ActStage
 from rate_training.stages.adapter import AdapterStage
 from rate_training.stages.base import Stage
-from rate_training.stages.imitation import ImitationStage
 from rate_training.stages.risk import RiskStage
 
 ALERT = "continuous"
@@ -45,8 +44,6 @@ class SeparateWindows(RiskStage):
 
 class UncachedAdapter(AdapterStage):
     """Runs the frozen encoders at every step, without gradients."""
-
-    chunk_code = ImitationStage.chunk_code
 
     def prepare(self) -> None:
         self.network.to(self.data.device).eval().requires_grad_(False)

@@ -56,7 +56,7 @@ def test_pooled_cells_pair_by_task_and_seed(script, monkeypatch, tmp_path):
 def test_a_cell_runs_once_and_logs_its_name_and_training_seed(script, monkeypatch, tmp_path):
     cells, experiment = script("cells"), script("experiment")
     monkeypatch.setattr(cells, "TRIALS", tmp_path / "trials")
-    brief = (f"{stage}.steps=2" for stage in ("static", "probe", "act", "relative", "risk", "adapter"))
+    brief = (f"{stage}.steps=2" for stage in ("static", "probe", "act", "risk", "adapter"))
     monkeypatch.setitem(cells.RECIPES, "rate", cells.Recipe("rate", overrides=(*TINY, *brief)))
     monkeypatch.setattr(experiment, "DEMONSTRATIONS", 2)
     monkeypatch.setattr(experiment, "TEST_SEEDS", [7])

@@ -21,7 +21,7 @@ class GraspLoad:
         """Take the gripper's joint positions."""
         if self._grip is None:
             self._grip = grip
-        elif (np.abs(grip - self._grip) > self._regrasp).any():
+        elif np.count_nonzero(np.abs(grip - self._grip) > self._regrasp):
             self._grip, self._settled_ns = grip, time_ns + _SETTLE_NS
 
     def measure(self, time_ns: int, pad: str, field: str, coarse: np.ndarray) -> float:

@@ -17,6 +17,11 @@ def to_counts(field: np.ndarray) -> np.ndarray:
     return np.rint(field * (1 / METRES_PER_COUNT)).astype("<i2")
 
 
+def rounded(field: np.ndarray) -> np.ndarray:
+    """float32 metres, as they are after being stored and read again."""
+    return np.rint(field * (1 / METRES_PER_COUNT)) * np.float32(METRES_PER_COUNT)
+
+
 def byte_planes(counts: np.ndarray) -> np.ndarray:
     """Every low byte, and then every high byte."""
     pairs = counts.view("<u2").ravel()

@@ -3,10 +3,12 @@
 import ctypes
 import multiprocessing
 import os
+import pickle
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 import cv2
@@ -54,3 +56,28 @@ def parallel_map(
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def in_background(function: Callable[..., object], *arguments: object) -> Iterator[None]:
+    """Call `function` in another process, and wait for it at the block's end. If the block fails, it is stopped.
+
+    It is for work whose result goes to disk. Its `RateError` is dropped: the caller finds no result, and tries itself.
+    """
+    # Pickled plainly, since with torch loaded `multiprocessing` would share the tensors between the two processes.
+    call = pickle.dumps((function, arguments))
+    process = multiprocessing.get_context("spawn").Process(target=_call_pickled, args=[call])
+    process.start()
+    try:
+        yield
+        process.join()
+    finally:
+        process.terminate()
+        process.join()
+
+
+def _call_pickled(call: bytes) -> None:
+    _start_worker()
+    function, arguments = pickle.loads(call)
+    with suppress(RateError):
+        function(*arguments)

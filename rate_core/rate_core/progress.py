@@ -11,22 +11,24 @@ import rich.progress
 
 T = TypeVar("T")
 _LOG_INTERVAL_S = 10.0
+_speaks = os.environ.get("RANK", "0") == "0"  # of several processes that a launcher starts together, only the first
 
 
-def _speaks() -> bool:
-    """Of several processes that a launcher has started together, only the first does."""
-    return os.environ.get("RANK", "0") == "0"
+def keep_quiet() -> None:
+    """Say nothing more from this process, whose parent has the terminal."""
+    global _speaks
+    _speaks = False
 
 
 def say(text: str) -> None:
     """Tell the user something, leaving stdout to results."""
-    if _speaks():
+    if _speaks:
         print(text, file=sys.stderr, flush=True)
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     """Yield `items` while showing how many of `total` are done."""
-    if sys.stderr.isatty() and _speaks():
+    if sys.stderr.isatty() and _speaks:
         yield from rich.progress.track(items, label, total, console=rich.console.Console(stderr=True))
         return
     shown = time.monotonic()

@@ -14,7 +14,9 @@ def coarsen(field: np.ndarray) -> np.ndarray:
 
 def magnitude(field: str, coarse: np.ndarray) -> np.ndarray:
     """Each cell's value in the field's unit, (rows, columns), from what `coarsen` gives. Depth keeps its sign."""
-    return coarse if field == "change" else 1000 * (np.linalg.norm(coarse, axis=-1) if field == "shear" else coarse)
+    if field == "change":
+        return coarse
+    return 1000 * (np.hypot(coarse[..., 0], coarse[..., 1]) if field == "shear" else coarse)
 
 
 def peak(field: str, frame: np.ndarray) -> float:

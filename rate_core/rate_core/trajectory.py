@@ -1,5 +1,6 @@
 """A timed command, and how it relates to a step's action."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,11 +30,10 @@ class Trajectory:
 
     def at(self, time_ns: int) -> np.ndarray:
         """The position at `time_ns`: linear between points, and held before the first and after the last."""
-        after = int(np.searchsorted(self.times_ns, time_ns, side="right"))
-        if after in (0, len(self.times_ns)):
-            return self.positions[min(after, len(self.times_ns) - 1)]
-        start, end = self.times_ns[after - 1 : after + 1]
-        before = self.positions[after - 1]
+        times = self.times_ns.tolist()
+        if (after := bisect_right(times, time_ns)) in (0, len(times)):
+            return self.positions[min(after, len(times) - 1)]
+        start, end, before = times[after - 1], times[after], self.positions[after - 1]
         return before + (time_ns - start) / (end - start) * (self.positions[after] - before)
 
 

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import h5py
 import numpy as np
 
@@ -15,9 +16,11 @@ from rate_core.micrometres import METRES_PER_COUNT
 from rate_core.observation import Touch
 from rate_core.schema import check_version, validate
 from rate_core.task import Task
+from rate_data.noisy_frame import StoredNoise
 from rate_data.streams import Health
+from rate_perception.gelsight import render
 
-EPISODE_VERSION = 2
+EPISODE_VERSION = 3
 FIELDS = ("depth", "shear", "pose")
 STILL = 1e-5  # an action that changes by less has not moved, in the joints' units
 _CURE = "Import or collect it again, or move it out of the folder."
@@ -69,8 +72,13 @@ class Episode:
             self.stored_fields = self.fields + ("change",) * bool(
                 pads and all("change" in pad for pad in pads.values())
             )
-            self._pads = {name: {key: pad[key] for key in ("image", *self.stored_fields)} for name, pad in pads.items()}
-            self._check()
+            self._pads = {name: {key: pad[key] for key in self.stored_fields} for name, pad in pads.items()}
+            drawn = [name for name in pads if f"noise/tactile/{name}" in file]
+            self._pad_images = {name: pad["image"] for name, pad in pads.items() if name not in drawn}
+            sensors = [*self._cameras.values(), *(field for pad in self._pads.values() for field in pad.values())]
+            self._noise = {each: StoredNoise(file[key]) for each in sensors if (key := f"noise{each.name}") in file}
+            self._touch: dict[int, dict[str, Touch]] = {}  # the last step's, from which its pads' images are drawn
+            self._check([*sensors, *self._pad_images.values(), *self._noise.values()])
 
     def __len__(self) -> int:
         return len(self.state)
@@ -83,11 +91,8 @@ class Episode:
 
     def observation(self, t: int) -> Observation:
         """What a policy sees at step `t`."""
-        return Observation(
-            cameras={name: self._decode(frames, t) for name, frames in self._cameras.items()},
-            tactile={name: self._decode(pad["image"], t) for name, pad in self._pads.items()},
-            state=self.state[t],
-        )
+        cameras = {name: self._decode(frames, t) for name, frames in self._cameras.items()}
+        return Observation(cameras, {name: self._pad_image(name, t) for name in self._pads}, self.state[t])
 
     @property
     def corrected(self) -> bool:
@@ -108,26 +113,26 @@ class Episode:
 
     def touch(self, t: int) -> dict[str, Touch]:
         """Each pad's `fields` at step `t`, and a plain pad's `change`."""
-        lengths = ("depth", "shear")
-        scales = {field: np.float32(METRES_PER_COUNT if field in lengths else 1) for field in self.stored_fields}
-        with self._reading():
-            return {
-                name: Touch(**{field: pad[field][t] * scale for field, scale in scales.items()})
-                for name, pad in self._pads.items()
+        if t not in self._touch:
+            self._touch = {
+                t: {
+                    name: Touch(**{field: self._field(field, frames, t) for field, frames in pad.items()})
+                    for name, pad in self._pads.items()
+                }
             }
+        return dict(self._touch[t])
 
     def identity(self) -> bytes:
         """The same for copies of an episode, and for no others."""
         content = (self.state, self.action, *self.observation(len(self) - 1).cameras.values())
         return hashlib.sha256(b"".join(array.tobytes() for array in content)).digest()
 
-    def _check(self) -> None:
-        images = [*self._cameras.values(), *(field for pad in self._pads.values() for field in pad.values())]
+    def _check(self, series: list[Sized]) -> None:
         shape = len(self.stamps_ns), len(self.task.joints)
         if (
             not shape[0]
             or {self.state.shape, self.action.shape} != {shape}
-            or any(len(each) != shape[0] for each in (*images, self.operator))
+            or any(len(each) != shape[0] for each in (*series, self.operator))
         ):
             raise ValueError("it is empty, or its datasets differ in length")
         if not (np.isfinite(self.state).all() and np.isfinite(self.action).all()):
@@ -136,15 +141,26 @@ class Episode:
     def _decode(self, frames: h5py.Dataset, t: int) -> np.ndarray:
         with self._reading():
             try:
-                return decode_rgb(frames[t])
+                picture = decode_rgb(frames[t])
             except ValueError:
                 raise ValueError(f"the image in {frames.name} at step {t} is damaged") from None
+            return self._noise[frames].add_to(picture, t) if frames in self._noise else picture
+
+    def _pad_image(self, name: str, t: int) -> np.ndarray:
+        if name in self._pad_images:
+            return self._decode(self._pad_images[name], t)
+        return render(self.touch(t)[name], self.task.rendering)
+
+    def _field(self, field: str, frames: h5py.Dataset, t: int) -> np.ndarray:
+        with self._reading():
+            values = frames[t] * np.float32(METRES_PER_COUNT if field in ("depth", "shear") else 1)
+            return self._noise[frames].add_to(values, t) if frames in self._noise else values
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, KeyError, ValueError, TypeError) as error:
+        except (OSError, KeyError, ValueError, TypeError, cv2.error) as error:
             raise RateError(f"The episode {self.path} cannot be read: {error}", _CURE) from None
 
 

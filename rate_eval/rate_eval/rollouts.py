@@ -15,6 +15,7 @@ from rate_core.progress import track
 from rate_core.rig import Limits
 from rate_core.task import Task
 from rate_data.trial_log import Trial
+from rate_policy import Controller
 from rate_policy.loading import AnyController, PolicyPlace, open_policy
 from rate_policy.outside.runner import PolicyRunner
 from rate_sim.cell import shared_cell
@@ -74,7 +75,13 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
         return expert.step() if controller is None else controller.plan
 
     supervisor = cell.supervisor(Limits())
-    tick = direct_tick(cell, supervisor, plan)
+    if watch is None and controller is None:
+        tick = direct_tick(cell, supervisor, plan, cameras_due=tuple, draw_pads=False)
+    elif watch is None and isinstance(controller, Controller):
+        draw_pads = controller.manifest.parts.touch
+        tick = direct_tick(cell, supervisor, plan, cameras_due=controller.cameras_due, draw_pads=draw_pads)
+    else:
+        tick = direct_tick(cell, supervisor, plan)
     return play(cell, supervisor, tick, policy=rollout.policy, number=rollout.number, seed=rollout.seed)
 
 

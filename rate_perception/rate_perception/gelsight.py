@@ -1,5 +1,6 @@
 """Depth and shear to a GelSight-style RGB image: colour shows the gel's slope, and markers show its shear."""
 
+import math
 from functools import lru_cache
 
 import cv2
@@ -31,7 +32,8 @@ def render(touch: Touch, settings: Rendering, *, markers: bool = True) -> np.nda
     assert touch.depth is not None
     height, width = touch.depth.shape
     pixels_per_m = (1000 * width / settings.pad_mm[0], 1000 * height / settings.pad_mm[1])
-    image = cv2.add(_background(height, width), _shading(_finite(touch.depth), pixels_per_m), dtype=cv2.CV_8U)
+    colours = _background(height, width) + _shading(_finite(touch.depth), pixels_per_m)
+    image = cv2.merge([cv2.convertScaleAbs(plane) for plane in np.maximum(colours, 0, out=colours)])
     if markers:
         _draw_markers(
             image,
@@ -53,45 +55,54 @@ def _finite(values: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def _background(height: int, width: int) -> np.ndarray:
-    """The quadratic surface through `_BACKGROUND`, (H, W, 3) float32."""
+    """The quadratic surface through `_BACKGROUND`, (3, H, W) float32."""
 
     def weights(count: int) -> np.ndarray:
         u = np.linspace(-1, 1, count, dtype=np.float32)
         return np.stack([u * (u - 1) / 2, 1 - u * u, u * (u + 1) / 2], axis=1)
 
-    return np.ascontiguousarray(np.einsum("yi,xj,ijc->yxc", weights(height), weights(width), _BACKGROUND))
+    return np.ascontiguousarray(np.einsum("yi,xj,ijc->cyx", weights(height), weights(width), _BACKGROUND))
 
 
 def _shading(depth: np.ndarray, pixels_per_m: tuple[float, float]) -> np.ndarray:
     smooth = cv2.GaussianBlur(depth, (0, 0), _SMOOTHING_MM / 1000 * pixels_per_m[0])
     slope_x = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, ksize=1, scale=pixels_per_m[0] / 2)
     slope_y = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, ksize=1, scale=pixels_per_m[1] / 2)
-    length = np.sqrt(1 + slope_x * slope_x + slope_y * slope_y)
-    return cv2.transform(cv2.merge([slope_x / length, slope_y / length]), _LIGHTS)
+    sines = np.array([slope_x, slope_y], np.float32)
+    sines /= np.sqrt(1 + slope_x * slope_x + slope_y * slope_y)
+    return (_LIGHTS @ sines.reshape(2, -1)).reshape(3, *depth.shape)
+
+
+@lru_cache(maxsize=8)
+def _marker_grid(width: int, height: int, counts: tuple[int, int]) -> tuple[np.ndarray, float, np.ndarray]:
+    """The markers' centres at rest, (2, N) in pixels x and y; their radius; and nine pixels under each, (9, N)."""
+    pitch = np.array([width, height]) / (np.array(counts) - 1 + 2 * _MARKER_MARGIN)
+    rest = (np.indices(counts).reshape(2, -1) + _MARKER_MARGIN) * pitch[:, None] - 0.5
+    radius = float(_MARKER_RADIUS * pitch.min())
+    columns, rows = np.rint(rest).astype(int)[:, None] + np.rint(radius * np.array([[-0.7], [0], [0.7]])).astype(int)
+    under = rows.clip(0, height - 1)[:, None] * width + columns.clip(0, width - 1)
+    return rest, radius, under.reshape(9, -1)
 
 
 def _draw_markers(image: np.ndarray, shear: np.ndarray, settings: Rendering, pixels_per_m: tuple[float, float]) -> None:
-    """Blend in each marker by its coverage of each pixel, so that travel of a fraction of a pixel shows."""
+    """Blend in each marker by its coverage of each pixel, so that travel of a fraction of a pixel shows.
+
+    The markers are the last axis of every array, since NumPy is slow along a short one.
+    """
     height, width = image.shape[:2]
-    size, counts = np.array([width, height]), np.array(settings.markers)
-    pitch = size / (counts - 1 + 2 * _MARKER_MARGIN)
-    rest = (np.indices(settings.markers).reshape(2, -1).T + _MARKER_MARGIN) * pitch - 0.5  # (N, 2), pixels x and y
-    radius = _MARKER_RADIUS * pitch.min()
+    (rest, radius, under), size = _marker_grid(width, height, settings.markers), np.array([[width], [height]])
 
     # A marker is a rigid dot, so it moves with the mean shear under it.
-    span = int(np.ceil(radius)) + 1
-    offsets = np.arange(-span, span + 1)
-    under = np.rint(rest).astype(int)[:, :, None] + np.rint(radius * np.array([-0.7, 0, 0.7])).astype(int)
-    columns, rows = under[:, 0].clip(0, width - 1), under[:, 1].clip(0, height - 1)
-    travel = _finite(shear[rows[:, :, None], columns[:, None, :]]).mean(axis=(1, 2))
-    centres = (rest + settings.marker_gain * travel * pixels_per_m).clip(-size, 2 * size)
+    travel = _finite(shear.reshape(-1, 2).take(under, axis=0)).mean(axis=0)
+    centres = (rest + (settings.marker_gain * travel * pixels_per_m).T).clip(-size, 2 * size)[:, None]
 
-    pixels = np.rint(centres).astype(int)[:, :, None] + offsets  # (N, 2, patch)
-    squared = np.square(pixels - centres[:, :, None], dtype=np.float32)
+    span = math.ceil(radius)  # a pixel further out is at least half a pixel beyond the rim
+    pixels = np.rint(centres).astype(int) + np.arange(-span, span + 1)[:, None]  # (2, patch, N)
+    squared = np.square(pixels - centres, dtype=np.float32)
     squared[(pixels < 0) | (pixels >= size[:, None])] = np.inf
-    coverage = radius + 0.5 - np.sqrt(squared[:, 1, :, None] + squared[:, 0, None, :])
-    covered = coverage > 0
-    index = (pixels[:, 1, :, None] * width + pixels[:, 0, None, :])[covered]
-    flat = image.reshape(-1, 3)
-    gel = flat.take(index, axis=0)
-    flat[index] = gel + np.minimum(coverage[covered], 1, dtype=np.float32)[:, None] * (_MARKER_RGB - gel) + 0.5
+    coverage = (radius + 0.5 - np.sqrt(squared[1, :, None] + squared[0])).ravel()
+    (covered,) = (coverage > 0).nonzero()
+    index = (3 * (pixels[1, :, None] * width + pixels[0])).take(covered) + np.arange(3)[:, None]  # (3, covered)
+    gel = image.take(index).astype(np.float32)
+    blended = gel + np.minimum(coverage.take(covered), 1) * (_MARKER_RGB[:, None] - gel) + 0.5
+    image.reshape(-1)[index] = blended.astype(np.uint8)

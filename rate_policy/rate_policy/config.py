@@ -87,3 +87,4 @@ class Parts(Schema):
     risk: bool
     alert: bool
     relative: bool = False
+    cadence: bool = False  # whether the slow encoders take turns

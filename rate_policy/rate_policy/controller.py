@@ -1,6 +1,6 @@
 """The one path from an observation to an action: memory, network, aggregation and wiggle."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -60,12 +60,16 @@ class Controller:
         """Say that `steps` were missed since the last `step`, so that earlier chunks and frames keep their age."""
         self.inference.skip(steps)
 
+    def cameras_due(self) -> Sequence[str]:
+        """The cameras that the next `step` reads. With a cadence that is not all of them."""
+        return self.inference.memory.cameras_due()
+
     def step(self, observation: Observation, touch: Mapping[str, Touch] | None = None) -> np.ndarray:
         """The action: where each joint should be at the next step, (joints,).
 
         Only the wiggle reads `touch`, each pad's depth and shear, and without it there is no load to switch it on.
         """
-        inputs = policy_inputs(observation, self.manifest)
+        inputs = policy_inputs(observation, self.manifest, self.cameras_due())
         check_aspects(observation, self.manifest.image_sizes)
         return self.advance(inputs, touch)
 

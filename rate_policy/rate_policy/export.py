@@ -16,63 +16,56 @@ _OPSET = 17
 Tensors = dict[str, torch.Tensor]
 
 
+@torch.no_grad()
 def save_policy(folder: Path, network: RateNetwork, manifest: Manifest) -> None:
     """Write a new policy folder: the weights, and the graphs that the controller runs. `network` ends on the CPU."""
-    network.cpu().eval()
-    inputs = example_inputs(manifest)
+    values = example_values(network.cpu().eval(), manifest)
+    # An encoder has a graph apart only if the controller remembers what it gives. `touch.onnx` has the pads' encoders.
+    graphs: dict[str, list[str]] = {name: [] for name in manifest.graphs}
+    for name, (source, _) in network.encoders().items():
+        file = TOUCH_GRAPH if source == "tactile" else f"{name}.onnx"
+        graphs[file if file in graphs else ACTION_GRAPH].append(name)
     with atomic(folder) as scratch:
         scratch.mkdir()
         save_weights(network, scratch / WEIGHTS)
-        if network.risk is None:
-            _export(network, inputs, _outputs(manifest), scratch / ACTION_GRAPH)
-        else:
-            _export_around_memory(network, inputs, _outputs(manifest), scratch)
+        _export_head(network, graphs.pop(ACTION_GRAPH), values, scratch / ACTION_GRAPH)
+        for file, encoders in graphs.items():
+            _export_encoders(network, encoders, values, scratch / file)
         write_manifest(scratch, manifest)
-
-
-@torch.no_grad()
-def _export_around_memory(network: RateNetwork, inputs: Tensors, outputs: list[str], folder: Path) -> None:
-    """The pads' encoders have a graph of their own, since the controller remembers what they give."""
-    encoders = {name: encoder for name, (source, encoder) in network.encoders().items() if source == "tactile"}
-    touch = _Part(network, lambda tactile: tuple(encoder(tactile) for encoder in encoders.values()))
-    _export(touch, {"tactile": inputs["tactile"]}, list(encoders), folder / TOUCH_GRAPH)
-    act = _Part(network, lambda cameras, *others: network.decide(network.act.camera_tokens(cameras), *others))
-    values = inputs | dict(zip(encoders, touch(inputs["tactile"]), strict=True))
-    names = ["cameras", *network.head_inputs()[1:]]
-    _export(act, {name: values[name] for name in names}, outputs, folder / ACTION_GRAPH)
 
 
 @torch.no_grad()
 def export_parts(network: RateNetwork, manifest: Manifest, folder: Path) -> dict[str, Path]:
     """A graph for each encoder and then one for the `HEAD`, so that each can have a precision of its own."""
-    values, paths = example_inputs(manifest), {name: folder / f"{name}.onnx" for name in (*network.encoders(), HEAD)}
-    for name, (source, encoder) in network.encoders().items():
-        _export(_Part(network, encoder), {source: values[source]}, [name], paths[name])
-        values[name] = encoder(values[source])
-    _export(
-        _Part(network, network.decide),
-        {name: values[name] for name in network.head_inputs()},
-        _outputs(manifest),
-        paths[HEAD],
-    )
+    values = example_values(network, manifest)
+    paths = {name: folder / f"{name}.onnx" for name in (*network.encoders(), HEAD)}
+    for name in network.encoders():
+        _export_encoders(network, [name], values, paths[name])
+    _export_head(network, [], values, paths[HEAD])
     return paths
 
 
-def example_inputs(manifest: Manifest) -> Tensors:
-    """Zeros for `RateNetwork.forward`, in its order."""
-    task, config, parts = manifest.task, manifest.network, manifest.parts
-    inputs = {
-        "cameras": torch.zeros(1, len(task.cameras), config.vision.size, config.vision.size, 3, dtype=torch.uint8),
+@torch.no_grad()
+def example_values(network: RateNetwork, manifest: Manifest) -> Tensors:
+    """A sample of every input and output of the encoders, and of every input of `decide`, by name."""
+    task, config = manifest.task, manifest.network
+    pads, frames, features = len(task.tactile), config.history.frames, config.tactile.features
+
+    def images(count: int, size: int) -> torch.Tensor:
+        return torch.zeros(1, count, size, size, 3, dtype=torch.uint8)
+
+    values = {
         "state": torch.zeros(1, len(task.joints)),
+        "cameras": images(len(task.cameras), config.vision.size),
+        "camera": images(1, config.vision.size),
+        "tactile": images(pads, config.tactile.size),
+        "pad": images(1, config.tactile.size),
+        "history": torch.zeros(1, frames, config.history.features),
+        "pad_contacts": torch.zeros(1, frames, pads, features),
+        "rest": torch.zeros(1, pads, features),
     }
-    if parts.touch:
-        size = config.tactile.size
-        inputs["tactile"] = torch.zeros(1, len(task.tactile), size, size, 3, dtype=torch.uint8)
-    if parts.risk:
-        inputs["history"] = torch.zeros(1, config.history.frames, config.history.features)
-    if parts.relative:
-        inputs["rest"] = torch.zeros(1, len(task.tactile), config.tactile.features)
-    return inputs
+    values |= {name: encoder(values[source]) for name, (source, encoder) in network.encoders().items()}
+    return values | ({"vision": values["view"].repeat(1, len(task.cameras), 1)} if network.cadence else {})
 
 
 def load_network(folder: Path) -> RateNetwork:
@@ -88,18 +81,34 @@ def save_weights(module: torch.nn.Module, path: Path) -> None:
     path.write_bytes(safetensors.torch.save({name: value.contiguous() for name, value in module.state_dict().items()}))
 
 
+def _export_encoders(network: RateNetwork, names: list[str], values: Tensors, path: Path) -> None:
+    """They have one input, which is the same."""
+    sources, encoders = zip(*(network.encoders()[name] for name in names), strict=True)
+    part = _Part(network, lambda images: tuple(encoder(images) for encoder in encoders))
+    _export(part, {sources[0]: values[sources[0]]}, names, path)
+
+
+def _export_head(network: RateNetwork, own_encoders: list[str], values: Tensors, path: Path) -> None:
+    """`decide`, which takes the images of its `own_encoders` in place of their features."""
+    encoders = {name: network.encoders()[name] for name in own_encoders}
+    sources = {name: encoders[name][0] if name in encoders else name for name in network.head_inputs()}
+
+    def decide(*inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        given = zip(sources, inputs, strict=True)
+        return network.decide(**{name: encoders[name][1](each) if name in encoders else each for name, each in given})
+
+    outputs = ["chunk"] if network.alert_head is None else ["chunk", "alert"]
+    _export(_Part(network, decide), {source: values[source] for source in sources.values()}, outputs, path)
+
+
 class _Part(torch.nn.Module):
     def __init__(self, network: RateNetwork, run: Callable[..., object]) -> None:
         super().__init__()
-        self.network, self._run = network, (run,)  # in a tuple, or a module would be registered twice
+        self.network, self._run = network, run
         self.eval()
 
     def forward(self, *inputs: torch.Tensor) -> object:
-        return self._run[0](*inputs)
-
-
-def _outputs(manifest: Manifest) -> list[str]:
-    return ["chunk", "alert"] if manifest.parts.alert else ["chunk"]
+        return self._run(*inputs)
 
 
 def _export(module: torch.nn.Module, inputs: Tensors, outputs: list[str], path: Path) -> None:

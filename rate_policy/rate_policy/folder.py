@@ -16,20 +16,21 @@ from rate_core.schema import Schema, check_version, validate
 from rate_core.task import Task
 from rate_policy.config import Aggregation, NetworkConfig, Parts, WiggleSize, WiggleSwitch
 
-POLICY_VERSION = 3
+POLICY_VERSION = 4
 MAX_MANIFEST_BYTES = 4 << 20
 EDITABLE = ("aggregation", "wiggle_mm", "wiggle_switch", "image_sizes")
 MANIFEST = "policy.json"
 WEIGHTS = "weights.safetensors"
 ACTION_GRAPH = "action.onnx"
 TOUCH_GRAPH = "touch.onnx"
+SLOW_GRAPHS = ("view.onnx", "pad_contact.onnx", "risk.onnx")  # named after their outputs
 _CURE = "Copy the policy folder again, whole, or run `rate train` again to rewrite it."
 
 
 class Manifest(Schema):
     """Everything about a policy but its weights."""
 
-    version: Literal[1, 2, 3] = 3
+    version: Literal[1, 2, 3, 4] = 4
     task: Task
     method: str
     simulated: bool  # whether any training episode came from simulation
@@ -57,9 +58,19 @@ class Manifest(Schema):
         return self
 
     @property
+    def cycle(self) -> int:
+        """In how many steps each encoder has had its turn."""
+        return self.network.history.stride if self.parts.cadence else 1
+
+    @property
+    def graphs(self) -> list[str]:
+        """The files of the encoders whose features are remembered, and then that of the rest."""
+        return [*SLOW_GRAPHS * self.parts.cadence, *[TOUCH_GRAPH] * self.parts.risk, ACTION_GRAPH]
+
+    @property
     def files(self) -> list[str]:
         """The files beside the manifest."""
-        return [WEIGHTS, ACTION_GRAPH, *([TOUCH_GRAPH] if self.parts.risk else [])]
+        return [WEIGHTS, *self.graphs]
 
 
 def wiggle_obstacle(task: Task, parts: Parts, switch: WiggleSwitch) -> str | None:

@@ -1,36 +1,107 @@
-"""What a policy remembers of its episode's touch."""
+"""What a policy remembers of its episode. It keeps features and not frames, so that each frame is encoded once."""
 
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
+from rate_policy.cadence import Cadence, Turn
 from rate_policy.folder import Manifest
-from rate_policy.runtime.base import Arrays
+from rate_policy.runtime.base import Arrays, Runtime
 
 
-class TouchMemory:
-    """Keeps features and not frames, so that each frame is encoded once."""
+class Memory:
+    """Encodes every image at every step, and keeps the first frame's touch and the risk encoder's window."""
 
-    def __init__(self, manifest: Manifest) -> None:
-        self._parts, self._offsets = manifest.parts, manifest.network.history.offsets()
+    def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
+        self._parts, self._cameras, self._runtime = manifest.parts, manifest.task.cameras, runtime
+        self._offsets = [offset // manifest.cycle for offset in manifest.network.history.offsets()]  # in frames kept
         self._contacts: deque[np.ndarray] = deque(maxlen=1 - self._offsets[0])
         self._recalled: dict[str, np.ndarray] = {}
+
+    def cameras_due(self) -> Sequence[str]:
+        """The cameras whose images the next `recall` reads."""
+        return self._cameras
 
     def clear_history(self) -> None:
         """Forget the recent frames, and keep the first."""
         self._contacts.clear()
 
     def skip(self, steps: int) -> None:
-        """Let the last frame stand for `steps` that were missed, so that older ones keep their age."""
-        if self._contacts:
-            self._contacts.extend([self._contacts[-1]] * min(steps, self._contacts.maxlen or 0))
+        """Say that `steps` were missed, so that older frames keep their age."""
+        self._repeat_last_contact(steps)
 
-    def add(self, features: Arrays) -> Arrays:
-        """Take what a runtime's `encode` gives. Return whichever of `history` and `rest` the policy reads."""
+    def recall(self, inputs: Arrays) -> Arrays:
+        """Take what `preprocess` gives. Return what the runtime's `decide` needs from earlier steps."""
+        features = self._encode(inputs)
         if self._parts.relative:
             self._recalled.setdefault("rest", features["touch"])
-        if self._parts.risk:
-            self._contacts.append(features["contact"])
-            newest = len(self._contacts) - 1  # until the history has filled, the first frame stands for earlier ones
-            self._recalled["history"] = np.stack([self._contacts[max(newest + offset, 0)] for offset in self._offsets])
         return dict(self._recalled)
+
+    def _encode(self, inputs: Arrays) -> Arrays:
+        features = self._runtime.encode(inputs)
+        if self._parts.risk:
+            self._recalled["history"] = self._window_with(features["contact"])
+        return features
+
+    def _window_with(self, contact: np.ndarray) -> np.ndarray:
+        self._contacts.append(contact)
+        newest = len(self._contacts) - 1  # until the history has filled, the first frame stands for earlier ones
+        return np.stack([self._contacts[max(newest + offset, 0)] for offset in self._offsets])
+
+    def _repeat_last_contact(self, count: int) -> None:
+        if self._contacts:
+            self._contacts.extend([self._contacts[-1]] * min(count, self._contacts.maxlen or 0))
+
+
+class CadencedMemory(Memory):
+    """Encodes the slow images in turn, and keeps each one's features until its next turn.
+
+    A turn that was missed is made up at the next step, so nothing is ever staler than it was in training.
+    """
+
+    def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
+        super().__init__(manifest, runtime)
+        self._cadence, self._pads = Cadence(manifest.task, manifest.network.history), len(manifest.task.tactile)
+        self._phase = self._missed = 0
+        self._views: dict[int, np.ndarray] = {}
+        self._pad_contacts: dict[int, np.ndarray] = {}
+
+    def cameras_due(self) -> Sequence[str]:
+        return [self._cameras[turn.sensor] for turn in self._next_step()[1] if turn.kind == "camera"]
+
+    def skip(self, steps: int) -> None:
+        self._missed += steps
+
+    def _next_step(self) -> tuple[int, list[Turn]]:
+        """Its phase, and the turns that it takes."""
+        cadence = self._cadence
+        if not self._contacts or self._missed >= cadence.period:
+            return cadence.first_phase, cadence.turns
+        phases = [(self._phase + 1 + step) % cadence.period for step in range(self._missed + 1)]
+        return phases[-1], [turn for phase in phases for turn in cadence.turns if turn.phase == phase]
+
+    def _encode(self, inputs: Arrays) -> Arrays:
+        self._phase, turns = self._next_step()
+        self._repeat_last_contact(self._missed // self._cadence.period)
+        self._missed = 0
+        for kind, sensor, _ in turns:
+            if kind == "camera":
+                self._views[sensor] = self._runtime.encode({"camera": inputs["cameras"][sensor, None]})["view"]
+            else:
+                self._encode_pad(sensor, inputs["tactile"])
+        self._recalled["vision"] = np.concatenate([self._views[camera] for camera in range(len(self._cameras))])
+        return self._runtime.encode({"tactile": inputs["tactile"], "state": inputs["state"]})
+
+    def _encode_pad(self, pad: int, tactile: np.ndarray) -> None:
+        if pad == 0:
+            self._frame = tactile
+        self._pad_contacts[pad] = self._runtime.encode({"pad": self._frame[pad, None]})["pad_contact"]
+        if pad == self._pads - 1:
+            window = self._window_with(np.concatenate(list(self._pad_contacts.values())))
+            self._recalled["risk"] = self._runtime.encode({"pad_contacts": window})["risk"]
+
+
+def new_memory(manifest: Manifest, runtime: Runtime) -> Memory:
+    """For one episode."""
+    return (CadencedMemory if manifest.parts.cadence else Memory)(manifest, runtime)

@@ -100,13 +100,15 @@ class PolicyNode(RateNode):
     def _try_out(self, controller: Controller) -> str:
         """Warm the runtime up. Return, and say, how this machine falls short of the task's rate, if it does."""
         task, blank, seconds = self.task, np.zeros((480, 640, 3), np.uint8), math.inf
+        cycle = controller.manifest.cycle
         observation = Observation(
             dict.fromkeys(task.cameras, blank), dict.fromkeys(task.tactile, blank), np.zeros(len(task.joints))
         )
-        for _ in range(_TRIAL_STEPS):  # the quickest counts, since the other nodes are starting too
+        for _ in range(max(_TRIAL_STEPS // cycle, 2)):  # the quickest counts, since the other nodes are starting too
             start = time.perf_counter()
-            controller.advance(policy_inputs(observation, controller.manifest))
-            seconds = min(seconds, time.perf_counter() - start)
+            for _ in range(cycle):
+                controller.advance(policy_inputs(observation, controller.manifest, controller.cameras_due()))
+            seconds = min(seconds, (time.perf_counter() - start) / cycle)
         took = f"a step takes {1000 * seconds:.1f} ms on {controller.runtime.name}"
         if seconds < 1 / task.rate_hz:
             self.get_logger().info(f"Loaded; {took}.")

@@ -1,6 +1,6 @@
 """An observation to the network's input. Training and the controller both use this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -14,17 +14,24 @@ ImageSizes = dict[str, tuple[int, int]]  # by sensor, the width and height in pi
 _ASPECT_TOLERANCE = 0.03
 
 
-def policy_inputs(observation: Observation, manifest: Manifest) -> dict[str, np.ndarray]:
+def policy_inputs(
+    observation: Observation, manifest: Manifest, cameras: Collection[str] | None = None
+) -> dict[str, np.ndarray]:
     """`preprocess`, of the sensors that a saved policy reads."""
-    return preprocess(observation, manifest.task, manifest.network, touch=manifest.parts.touch)
+    return preprocess(observation, manifest.task, manifest.network, touch=manifest.parts.touch, cameras=cameras)
 
 
-def preprocess(observation: Observation, task: Task, config: NetworkConfig, *, touch: bool) -> dict[str, np.ndarray]:
-    """`cameras` and, with `touch`, `tactile` as uint8 (sensors, size, size, 3); `state` as float32 (joints,)."""
+def preprocess(
+    observation: Observation, task: Task, config: NetworkConfig, *, touch: bool, cameras: Collection[str] | None = None
+) -> dict[str, np.ndarray]:
+    """`cameras` and, with `touch`, `tactile` as uint8 (sensors, size, size, 3); `state` as float32 (joints,).
+
+    Given `cameras`, only those are read, and the others' images are black.
+    """
     state = np.asarray(observation.state, dtype=np.float32)
     if state.shape != (len(task.joints),) or not np.isfinite(state).all():
         raise RateError(f"The observation's state is {state}.", f"Give one finite number each for {task.joints}.")
-    inputs = {"cameras": _stack(observation.cameras, task.cameras, config.vision.size), "state": state}
+    inputs = {"cameras": _stack(observation.cameras, task.cameras, config.vision.size, cameras), "state": state}
     if touch:
         inputs["tactile"] = _stack(observation.tactile, task.tactile, config.tactile.size)
     return inputs
@@ -59,9 +66,13 @@ def check_aspects(observation: Observation, trained_on: ImageSizes) -> None:
         )
 
 
-def _stack(images: Mapping[str, np.ndarray], names: Sequence[str], size: int) -> np.ndarray:
-    stacked = np.empty((len(names), size, size, 3), np.uint8)
+def _stack(
+    images: Mapping[str, np.ndarray], names: Sequence[str], size: int, only: Collection[str] | None = None
+) -> np.ndarray:
+    stacked = np.zeros((len(names), size, size, 3), np.uint8)
     for name, resized in zip(names, stacked, strict=True):
+        if only is not None and name not in only:
+            continue
         if name not in images:
             raise RateError(f"The observation has no '{name}' image.", f"Give images for {', '.join(names)}.")
         image = np.asarray(images[name])

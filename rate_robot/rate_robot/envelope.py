@@ -20,6 +20,8 @@ class Envelope:
 
     def breach(self, path: np.ndarray, start: np.ndarray | None = None, slack: float = 0.0) -> str | None:
         """The bound that the coordinates `path`, (K, dof + 3), pass by more than `start` does, in words."""
+        if not np.count_nonzero((path < self._lower) | (path > self._upper)):  # as it nearly always is
+            return None
         start = self._lower if start is None else start
         lower, upper = np.minimum(self._lower, start) - slack, np.maximum(self._upper, start) + slack
         outside = ((path < lower) | (path > upper)).any(axis=0)

@@ -72,6 +72,8 @@ class Follower:
 
     def confine(self, target: np.ndarray) -> np.ndarray:
         """`target` within the joint ranges. A joint that was found outside its range is not pulled in unasked."""
+        if not np.count_nonzero((target < self._lowest) | (target > self._highest)):
+            return target
         position = self.position
         return target.clip(np.minimum(self._lowest, position), np.maximum(self._highest, position))
 
@@ -112,9 +114,10 @@ class Follower:
         if self.creeping:
             joint_speed, tool_speed = min(joint_speed, _CREEP_JOINT_SPEED), min(tool_speed, CREEP_TOOL_SPEED)
         joints, dof = np.array(self._state.position), self._robot.dof
-        heading = (goal[:-1] - joints) / (np.abs(goal[:-1] - joints).max() + 1e-12)
-        here, ahead = self._robot.tool_position(np.array([joints, joints + _PROBE_RAD * heading]))
-        radians_per_metre = _PROBE_RAD / (np.linalg.norm(ahead - here) + 1e-12)
+        way = goal[:-1] - joints
+        probe = joints + _PROBE_RAD / (max(map(abs, way.tolist())) + 1e-12) * way
+        here, ahead = self._robot.tool_position(np.array([joints, probe])).tolist()
+        radians_per_metre = _PROBE_RAD / (math.dist(here, ahead) + 1e-12)
         self._request.max_velocity = [_CRUISE * min(joint_speed, tool_speed * radians_per_metre)] * dof
         self._request.target_position = goal[:-1].tolist()
         try:
@@ -125,10 +128,9 @@ class Follower:
             return None
         states = [first, *map(self._planned, range(1, math.ceil(self._plan.duration / self._period_s) + 1))]
         path = self._envelope.coordinates(np.array([state.position for state in (self._state, *states)]))
-        speeds = np.diff(path, axis=0) / self._period_s
-        too_fast = (
-            np.abs(speeds[:, :dof]).max() > joint_speed or np.linalg.norm(speeds[:, dof:], axis=1).max() > tool_speed
-        )
+        speeds = (path[1:] - path[:-1]) / self._period_s
+        fastest_tool = max(math.hypot(*velocity) for velocity in speeds[:, dof:].tolist())
+        too_fast = np.abs(speeds[:, :dof]).max() > joint_speed or fastest_tool > tool_speed
         return None if too_fast or self._envelope.breach(path, path[0]) else deque(states)
 
     def _calculate(self, start: _State, interface: ruckig.ControlInterface) -> None:

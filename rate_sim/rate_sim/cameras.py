@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-import cv2
 import mujoco
 import numpy as np
 
@@ -32,7 +31,11 @@ def add_cameras(spec: mujoco.MjSpec) -> None:
 
 
 class SimulatedCamera:
-    """The `Camera` device."""
+    """The `Camera` device.
+
+    Attributes:
+        frame: The last that was read.
+    """
 
     def __init__(self, name: str, renderer: mujoco.Renderer, data: mujoco.MjData, clock: Callable[[], int]) -> None:
         self._clock = clock
@@ -40,7 +43,7 @@ class SimulatedCamera:
         self._data = data
         self._camera = renderer.model.camera(name)
         self._nominal_aim = self._camera.quat.copy()
-        self._noise = PixelNoise((HEIGHT, WIDTH, 3), _PIXEL_NOISE, np.int16)
+        self._noise = PixelNoise((HEIGHT, WIDTH, 3), _PIXEL_NOISE, np.int8)
         focal = HEIGHT / 2 / math.tan(math.radians(self._camera.fovy[0]) / 2)
         self._intrinsics = np.array([[focal, 0, (WIDTH - 1) / 2], [0, focal, (HEIGHT - 1) / 2], [0, 0, 1]])
 
@@ -53,9 +56,12 @@ class SimulatedCamera:
 
     def read(self) -> tuple[int, Picture]:
         self._renderer.update_scene(self._data, self._camera.id)
-        noise = self._noise.frame(self._rng)
-        pixels = cv2.addWeighted(self._renderer.render(), self._exposure, noise, 1.0, 0.0, dtype=cv2.CV_8U)
-        return self._clock(), Picture(pixels, self._intrinsics)
+        self.frame = self._noise.add_to(self._renderer.render(), self._rng, self._exposure)
+        return self._clock(), Picture(self.frame.pixels(), self._intrinsics)
+
+    def skip(self) -> None:
+        """Let a frame pass undrawn. Later ones are as if it had been read."""
+        self._noise.draw(self._rng)
 
     def close(self) -> None:
         """The cell owns the renderer."""

@@ -13,6 +13,7 @@ from rate_core.devices import TactileSensor
 from rate_core.rig import Limits
 from rate_core.robot.model import RobotModel
 from rate_core.task import Task
+from rate_data.noisy_frame import NoisyFrame
 from rate_robot.supervisor import Supervisor
 from rate_sim.arm import FINGER_SIDES, SimulatedArm, add_arm
 from rate_sim.cameras import HEIGHT, WIDTH, SimulatedCamera, add_cameras
@@ -68,6 +69,13 @@ class Cell:
     def close(self) -> None:
         """Free the OpenGL context."""
         self._renderer.close()
+
+    def noisy_frames(self) -> dict[str, NoisyFrame]:
+        """What each sensor last gave, by its dataset in an episode. A colour pad's noise cannot be taken apart."""
+        frames = {f"cameras/{name}": camera.frame for name, camera in self.cameras.items()}
+        for name in () if self._colour_pads else self.pads:
+            frames |= {f"tactile/{name}/{field}": frame for field, frame in self._gels[name].frames.items()}
+        return frames
 
     def supervisor(self, limits: Limits) -> Supervisor:
         """The real arm's modes, follower and guards, on the simulated arm."""

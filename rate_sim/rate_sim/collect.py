@@ -69,10 +69,11 @@ def _demonstrate(task: Task, out: Path, seed: int) -> Path | None:
                     raise _ExpertFailedError
                 plan = expert.step()
                 stamp_ns = len(writer) * task.period_ns
-                writer.append(stamp_ns, observation, touch, plan[0], true_force=cell.scene.contact_force())
+                force = cell.scene.contact_force()
+                writer.append(stamp_ns, observation, touch, plan[0], noisy=cell.noisy_frames(), true_force=force)
                 return plan
 
-            tick = direct_tick(cell, supervisor, record)
+            tick = direct_tick(cell, supervisor, record, draw_pads=task.pads != "depth")
             if not play(cell, supervisor, tick, policy=EXPERT, number=1, seed=seed).success:
                 raise _ExpertFailedError
     except _ExpertFailedError:

@@ -7,6 +7,7 @@ import cv2
 import mujoco
 import numpy as np
 
+from rate_core.micrometres import rounded
 from rate_core.observation import Touch
 from rate_sim.arm import FINGER_SIDES, PAD_CENTRE
 from rate_sim.noise import PixelNoise
@@ -58,7 +59,11 @@ def add_pads(spec: mujoco.MjSpec) -> None:
 
 
 class GelPad:
-    """The `TactileSensor` device."""
+    """The `TactileSensor` device.
+
+    Attributes:
+        frames: The `depth` and `shear` that were last read.
+    """
 
     def __init__(
         self,
@@ -77,7 +82,7 @@ class GelPad:
         self._pitch_m = PAD_MM[0] / 1000 / columns
         y, x = np.indices(_FIELD_SHAPE, dtype=np.float32)
         self._x, self._y = (x - (columns - 1) / 2) * self._pitch_m, (y - (rows - 1) / 2) * self._pitch_m
-        self._points = np.dstack([self._x, self._y, np.ones_like(x)])
+        self._points = np.array([self._x, self._y, np.ones_like(x)]).reshape(3, -1)
         self._depth_noise = PixelNoise((HEIGHT, WIDTH), _PIXEL_NOISE_M, np.float32)
         self._shear_noise = PixelNoise((HEIGHT, WIDTH, 2), _PIXEL_NOISE_M, np.float32)
 
@@ -118,7 +123,8 @@ class GelPad:
         along_x, along_y, along_z, about_x, about_y, twist = self.deflection.tolist()
         to_held = self._held.xmat.reshape(3, 3).T
         plane = to_held @ np.column_stack([self._pad.xmat.reshape(3, 3)[:, :2], self._pad.xpos - self._held.xpos])
-        outside, relief = self._imprint(self._points @ plane.T.astype(np.float32))
+        points = (plane.astype(np.float32) @ self._points).reshape(3, *_FIELD_SHAPE)
+        outside, relief = self._imprint(points.transpose(1, 2, 0))  # each coordinate stays contiguous
 
         press = -along_z - about_x * self._y + about_y * self._x
         depth = np.maximum(press - relief, 0) * (0.5 - 0.5 * np.tanh(outside / _EDGE_M))
@@ -131,10 +137,11 @@ class GelPad:
                 dragged * (along_y + self._set[1] + twist * self._x) - _BULGE_M * slope_y + drift_y,
             ]
         )
-        return self._clock(), Touch(
-            cv2.resize(depth + drift_depth, (WIDTH, HEIGHT)) + self._depth_noise.frame(self._rng),
-            cv2.resize(shear, (WIDTH, HEIGHT)) + self._shear_noise.frame(self._rng),
-        )
+        self.frames = {  # in whole micrometres, so that an episode keeps them exactly
+            "depth": self._depth_noise.add_to(rounded(depth + drift_depth), self._rng),
+            "shear": self._shear_noise.add_to(rounded(shear), self._rng),
+        }
+        return self._clock(), Touch(**{field: frame.pixels() for field, frame in self.frames.items()})
 
     def close(self) -> None:
         """There is nothing to free."""

@@ -1,6 +1,6 @@
 """One attempt at a task. Rollouts and the ROS 2 graph share this loop, so the same seed gives the same result."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import numpy as np
 
@@ -54,8 +54,18 @@ def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number:
     )
 
 
-def direct_tick(cell: Cell, supervisor: Supervisor, planner: Planner) -> Tick:
-    """A tick that does in one process what the nodes do over topics. The first one starts the arm."""
+def direct_tick(
+    cell: Cell,
+    supervisor: Supervisor,
+    planner: Planner,
+    *,
+    cameras_due: Callable[[], Collection[str]] | None = None,
+    draw_pads: bool = True,
+) -> Tick:
+    """A tick that does in one process what the nodes do over topics. The first one starts the arm.
+
+    For a planner that does not need every image, `cameras_due` names the cameras to draw at the next step.
+    """
 
     def tick() -> Mapping[str, Touch]:
         touch = {name: pad.read()[1] for name, pad in cell.pads.items()}
@@ -63,12 +73,15 @@ def direct_tick(cell: Cell, supervisor: Supervisor, planner: Planner) -> Tick:
             for field, frame in reading.fields().items():
                 supervisor.touch.update_reading(name, field, cell.now_ns, frame)
         supervisor.start()
-        observation = Observation(
-            cameras={name: camera.read()[1].pixels for name, camera in cell.cameras.items()},
-            tactile={name: pad_image(reading, cell.task.rendering) for name, reading in touch.items()},
-            state=supervisor.measure(),
-        )
-        supervisor.command(Trajectory.from_plan(cell.now_ns, cell.task.period_ns, planner(observation, touch)))
+        cameras, due = {}, cell.cameras if cameras_due is None else cameras_due()
+        for name, camera in cell.cameras.items():
+            if name in due:
+                cameras[name] = camera.read()[1].pixels
+            else:
+                camera.skip()
+        tactile = {name: pad_image(reading, cell.task.rendering) for name, reading in touch.items() if draw_pads}
+        plan = planner(Observation(cameras, tactile, supervisor.measure()), touch)
+        supervisor.command(Trajectory.from_plan(cell.now_ns, cell.task.period_ns, plan))
         return touch
 
     return tick

@@ -1,18 +1,15 @@
 """The demonstrations, laid end to end. A "step" here is an index into all episodes' rows together."""
 
 import hashlib
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
+import safetensors.torch
 import torch
 
 from rate_core import RateError
-from rate_core.parallel import cores, parallel_map
 from rate_core.progress import track
 from rate_core.task import Task
 from rate_data import load_episode
@@ -20,12 +17,10 @@ from rate_data.alerts import AlertScale, Formulation, alert_labels
 from rate_data.episode import FIELDS
 from rate_policy.preprocessing import ImageSizes, aspect_mismatch, image_sizes
 from rate_training import distributed
-from rate_training.disk_arrays import DiskArrays
-from rate_training.episode_arrays import store_episode
-from rate_training.episode_index import hold_out, index_episodes, shared_fields
+from rate_training.episode_index import hold_out, index_episodes
+from rate_training.preprocessed import Preprocessed
 from rate_training.settings import Settings
 
-T = TypeVar("T")
 _ENCODE_BATCH = 64
 ASPECT_CURE = "Keep each sensor's proportions the same throughout. If this is meant, add --set any_aspect=true."
 
@@ -62,7 +57,7 @@ class Dataset:
         task: Task,
         paths: Sequence[Path],
         settings: Settings,
-        scratch: Path,
+        run: Path,
         held_out_before: Collection[str] = (),
         *,
         any_task: bool = False,
@@ -76,16 +71,10 @@ class Dataset:
         self._spans = [slice(end - length, end) for end, length in zip(ends, lengths, strict=True)]
         self.first, self.last = np.repeat(ends - lengths, lengths), np.repeat(ends - 1, lengths)
 
-        self._disk, self._arrays = DiskArrays(scratch, len(self)), dict[str, np.ndarray]()
-        store = partial(
-            store_episode, task, settings.network, settings.decoder.size, shared_fields(self.episodes), self._disk
-        )
-        with self._filling([(path, int(rows.start)) for path, rows in zip(paths, self._spans, strict=True)]) as jobs:
-            done = parallel_map(store, jobs, max(cores() // distributed.neighbours()[1], 1))
-            (examples,) = deque(track(done, "Reading episodes", len(jobs)), maxlen=1)
-            self._arrays |= {name: self._disk.open(name, row) for name, row in examples.items()}
+        self._preprocessed = Preprocessed(task, self.episodes, settings, run)
+        self._arrays, self._encoded_by = self._preprocessed.open(), dict[str, bytes]()
         self.targets = tuple(name for name in FIELDS if name in self._arrays)
-        self.taught = self._arrays["taught"]
+        self.taught = np.array(self._arrays["taught"])
         self.corrections = self.taught & np.repeat([entry.corrected for entry in self.episodes], lengths)
 
         held_out = hold_out(self.episodes, settings.validation_share, held_out_before)
@@ -94,17 +83,28 @@ class Dataset:
 
         load = self._arrays["load"]
         self._severity = AlertScale.fit(task, load[self.training]).severity(load)
-        digest = hashlib.sha256(str(task.gripper_mask).encode())
-        for array in (self.last, self.validation, self._severity, *self._arrays.values()):
+        digest = hashlib.sha256(f"{task.gripper_mask}{self._preprocessed.checksum}".encode())
+        for array in (self.last, self.validation, self._severity):
             digest.update(np.ascontiguousarray(array).data)
         self.fingerprint = digest.hexdigest()
 
     def __len__(self) -> int:
         return len(self.first)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process opens the same files, and has none of the caches."""
+        return vars(self) | {"_arrays": {}, "_encoded_by": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _arrays=state["_preprocessed"].open())
+
     def get(self, name: str, steps: np.ndarray) -> torch.Tensor:
         """Rows of an array that `store_episode` or `cache` has made. `steps` may have any shape."""
         return self.tensor(self._arrays[name][steps])
+
+    def get_each(self, name: str, steps: np.ndarray) -> torch.Tensor:
+        """`get`, with a step for each sensor, (B, sensors)."""
+        return self.tensor(self._arrays[name][steps, np.arange(steps.shape[1])])
 
     def width(self, name: str) -> int:
         """How many numbers a step's row of `name` has."""
@@ -136,23 +136,24 @@ class Dataset:
         )
 
     @torch.no_grad()
-    def cache(self, name: str, encode: Callable[[np.ndarray], torch.Tensor]) -> None:
-        """Run a frozen encoder once over every step, for `get(name, ...)`."""
+    def cache(
+        self, name: str, encode: Callable[[np.ndarray], torch.Tensor], encoder: torch.nn.Module | None = None
+    ) -> None:
+        """Run `encode` over every step, for `get(name, ...)`, unless it has been run since `encoder` last changed."""
+        if encoder is not None:
+            weights = hashlib.sha256(safetensors.torch.save(encoder.state_dict())).digest()
+            if self._encoded_by.get(name) == weights:
+                return
+            self._encoded_by[name] = weights
         self._arrays.pop(name, None)
-        with self._filling(range(0, len(self), _ENCODE_BATCH)) as starts:
+        disk = self._preprocessed.disk
+        with distributed.sharing([name]):  # a killed run may have left one
+            disk.unlink(name)
+        with distributed.sharing(range(0, len(self), _ENCODE_BATCH)) as starts:
             for start in track(starts, f"Encoding {name.replace('_', ' ')}", len(starts)):
                 rows = encode(np.arange(start, min(start + _ENCODE_BATCH, len(self)))).cpu().numpy()
                 if name not in self._arrays:
-                    self._arrays[name] = self._disk.open(name, rows[0])
+                    self._arrays[name] = disk.open(name, rows[0])
                 self._arrays[name][start : start + len(rows)] = rows
-
-    @contextmanager
-    def _filling(self, jobs: Sequence[T]) -> Iterator[Sequence[T]]:
-        """This process's share of `jobs`, one at least. Once the block has ended, all of its machine's are done."""
-        place, count = distributed.neighbours()
-        try:
-            yield jobs[place::count] or jobs[:1]
-            distributed.accelerator().wait_for_everyone()
-        finally:
-            self._disk.unlink()
-        distributed.accelerator().wait_for_everyone()
+        with distributed.sharing([name]):
+            disk.unlink(name)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import socket
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,16 +18,16 @@ class DiskArrays:
     def open(self, name: str, row: np.ndarray) -> np.ndarray:
         """The array called `name`, of rows like `row`, which is made if it is not there."""
         shape = self.rows, *row.shape
+        self.folder.mkdir(parents=True, exist_ok=True)
         with os.fdopen(os.open(self._path(name), os.O_RDWR | os.O_CREAT), "r+b") as file:
             # Reserved now, since a full disk would otherwise kill the process without a word when a page is written.
             if os.fstat(file.fileno()).st_size < (size := math.prod(shape) * row.itemsize):
                 os.posix_fallocate(file.fileno(), 0, size)
             return np.asarray(np.memmap(file, row.dtype, "r+", shape=shape))
 
-    def unlink(self) -> None:
-        """Take the files' names away. Arrays that are open live on, and leave nothing behind however the run ends."""
-        for path in self.folder.glob(self._path("*").name):
-            path.unlink(missing_ok=True)
+    def unlink(self, name: str) -> None:
+        """Take a file's name away. If it is open it lives on, and leaves nothing behind however the run ends."""
+        self._path(name).unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
-        return self.folder / f".{socket.gethostname()}.{name}.rows"
+        return self.folder / f"{name}.rows"

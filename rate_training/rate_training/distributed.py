@@ -5,7 +5,8 @@ result is the one that a single process would get.
 """
 
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -38,6 +39,19 @@ def neighbours() -> tuple[int, int]:
     """This process's place among those on its machine, and their number."""
     hosts, rank = accelerate.utils.gather_object([socket.gethostname()]), accelerator().process_index
     return hosts[:rank].count(hosts[rank]), hosts.count(hosts[rank])
+
+
+@contextmanager
+def sharing(jobs: Sequence[T]) -> Iterator[Sequence[T]]:
+    """This process's share of its machine's `jobs`, one at least. Once the block has ended, all of them are done."""
+    place, count = neighbours()
+    yield jobs[place::count] or jobs[:1]
+    accelerator().wait_for_everyone()
+
+
+def everywhere(holds: bool) -> bool:
+    """Whether `holds` is true in every process."""
+    return all(accelerate.utils.gather_object([holds]))
 
 
 def local_rows(count: int) -> slice:

@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from contextlib import nullcontext
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from rate_core.files import atomic
 from rate_core.progress import say, track
 from rate_policy.export import save_weights
 from rate_training import distributed
+from rate_training.learning_rate import RateSchedule
 from rate_training.stages.base import Stage
 
 CHECKPOINT_INTERVAL_S = 20.0
@@ -29,7 +31,6 @@ _WEIGHTS, _FIGURES, _CHECKPOINT = "weights.safetensors", "validation.json", "che
 _VALIDATIONS = 10  # in a stage
 _VALIDATION_BATCHES = 16  # at most, along the way; the last validation covers every held-out step
 _LOG_EVERY = 20
-_WARM_UP_SHARE = 0.05
 _MAX_GRADIENT_NORM = 1.0
 
 
@@ -57,10 +58,15 @@ def run_stage(stage: Stage, folder: Path, seed: int) -> dict[str, float]:
     return result
 
 
+def is_trained(folder: Path) -> bool:
+    """Whether a stage has been trained to its end there."""
+    return (folder / _FIGURES).exists()
+
+
 def _read(folder: Path) -> dict[str, Any]:
     """A finished stage's weights and figures, an unfinished one's checkpoint, or nothing."""
     try:
-        if (folder / _FIGURES).exists():
+        if is_trained(folder):
             figures = json.loads((folder / _FIGURES).read_bytes())
             return {"stage": safetensors.torch.load_file(folder / _WEIGHTS), "figures": figures}
         return torch.load(folder / _CHECKPOINT, "cpu", weights_only=True) if (folder / _CHECKPOINT).exists() else {}
@@ -77,22 +83,27 @@ class Learner:
                 f"A batch of {stage.schedule.batch} is too small for {distributed.size()} processes.", "Raise it."
             )
         self._stage, self._seed, schedule = stage, seed, stage.schedule
-        self._parameters = [parameter for parameter in stage.parameters() if parameter.requires_grad]
+        self._parameters = list(stage.parameters())  # those that are frozen get no gradient, and are passed over
         self.optimiser = torch.optim.AdamW(
             self._parameters, schedule.rate, weight_decay=schedule.weight_decay, fused=True
         )
         distributed.share_batch_norms(stage)
-        self._model = distributed.accelerator().prepare_model(stage)
+        self.schedule = RateSchedule(schedule)
+        self._model: torch.nn.Module | None = None
 
     def learn(self, step: int) -> dict[str, torch.Tensor]:
         """One step. Its randomness depends on its number alone, so a resumed run repeats an unbroken one."""
-        schedule, seed = self._stage.schedule, derive_seed(self._seed, step)
+        if self._stage.enter(step) or self._model is None:
+            self._model = None  # the processes exchange the gradients of the weights that learn when it is wrapped
+            distributed.accelerator().free_memory()
+            self._model = distributed.accelerator().prepare_model(self._stage)
+        seed = derive_seed(self._seed, step)
         torch.manual_seed(seed)
         terms = self._model(self._stage.draw(np.random.default_rng(seed)))
         self.optimiser.zero_grad()
         distributed.accelerator().backward(terms["loss"])
         torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM, foreach=True)
-        self.optimiser.param_groups[0]["lr"] = schedule.rate * (_cosine(step, schedule.steps) if schedule.cosine else 1)
+        self.optimiser.param_groups[0]["lr"] = self.schedule.rate(step)
         self.optimiser.step()
         return terms
 
@@ -105,6 +116,7 @@ def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> d
     if saved:
         stage.load_state_dict(saved["stage"])
         learner.optimiser.load_state_dict(saved["optimiser"])
+        learner.schedule.state = saved["schedule"]
         say(f"Stage {folder.name} resumes at step {start}.")
     saved_at = time.monotonic()
     with SummaryWriter(str(folder), purge_step=start) if leading else nullcontext() as log:
@@ -117,21 +129,23 @@ def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> d
                     raise RateError(f"Stage {folder.name} diverged by step {step}.", "Lower its `rate` with --set.")
                 _log(log, "training", {key: term.item() for key, term in terms.items()}, step)
             if (step + 1) % max(steps // _VALIDATIONS, _LOG_EVERY) == 0 and step + 1 < steps:
-                _log(log, "validation", _validate(stage, _VALIDATION_BATCHES), step + 1)
+                _log(log, "validation", figures := _validate(stage, _VALIDATION_BATCHES), step + 1)
+                if step >= stage.settles_at:
+                    learner.schedule.update(step + 1, distributed.from_leader(partial(itemgetter("loss"), figures)))
                 stage.train()
-            if saving:
+            if step + 1 == learner.schedule.end < steps:
+                say(f"Stage {folder.name} ends at step {step + 1}, since its held-out loss has stopped falling.")
+                break
+            if saving and step + 1 < steps:
                 state = {"stage": stage.state_dict(), "optimiser": learner.optimiser.state_dict(), "step": step + 1}
+                state["schedule"] = learner.schedule.state
                 with atomic(folder / _CHECKPOINT) as scratch, scratch.open("wb") as file:
                     torch.save(state, file)
                 saved_at = time.monotonic()
         result = _validate(stage)
-        _log(log, "validation", result, steps)
+        _log(log, "validation", result, learner.schedule.end)
     distributed.accelerator().free_memory()
     return result | {f"{key}_before": value for key, value in before.items() if key.endswith("l1")}
-
-
-def _cosine(step: int, steps: int) -> float:
-    return min((step + 1) / (_WARM_UP_SHARE * steps), 1) * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 @torch.no_grad()

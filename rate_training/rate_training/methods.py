@@ -27,7 +27,8 @@ class Method:
     def parts(self, settings: Settings) -> Parts:
         """Our additions go to the full method alone, so that the other rows stay the paper's."""
         full = self.context and self.alert is not None
-        return Parts(touch=self.touch, risk=self.context, alert=full, relative=full and settings.relative is not None)
+        relative, cadence = full and settings.relative is not None, full and settings.cadence
+        return Parts(touch=self.touch, risk=self.context, alert=full, relative=relative, cadence=cadence)
 
 
 METHODS = {

@@ -16,7 +16,7 @@ PRESETS = ("small", "paper")
 TO_THE_LETTER = "to-the-letter"
 IN_MANIFEST = {"network", "aggregation", "wiggle_mm", "wiggle_switch"}  # the settings that a policy runs with
 _FOLDER = Path(__file__).with_name("presets")
-_STAGES = ("static", "contrastive", "probe", "act", "relative", "risk", "adapter")
+_STAGES = ("static", "contrastive", "probe", "act", "risk", "adapter")
 
 
 class Schedule(Schema):
@@ -27,6 +27,7 @@ class Schedule(Schema):
     rate: PositiveFloat  # the learning rate
     cosine: bool = True  # warm up and then decay it
     weight_decay: NonNegativeFloat = 1e-4
+    patience: PositiveInt | None = None  # end early after this many validations in a row with no gain
 
 
 class DecoderSettings(Schema):
@@ -49,7 +50,10 @@ class ActSettings(Schedule):
     state_noise: NonNegativeFloat  # in standard deviations of the state
 
 
-class RelativeSettings(Schedule):
+class RelativeSettings(Schema):
+    """The last part of the `act` stage, in which the image encoders are frozen and ACT reads relative touch."""
+
+    share: float = Field(0.5, gt=0, le=1)  # of the stage's steps
     camera_noise: NonNegativeFloat = 1.0  # in standard deviations of the camera tokens
     state_noise: NonNegativeFloat = 0.3
     restart_share: float = Field(0.1, ge=0, le=1)  # of samples, whose episode is taken to begin at a later step
@@ -89,6 +93,7 @@ class Settings(Schema):
     aggregation: Aggregation
     wiggle_mm: WiggleSize = 0.0
     wiggle_switch: WiggleSwitch = "load"
+    cadence: bool = False  # let the slow encoders of `rate` take turns
     any_aspect: bool = False  # accept images of any proportions, in training and afterwards
     decoder: DecoderSettings
     imitation: Imitation = Imitation()
@@ -117,6 +122,8 @@ def load_settings(
     """
     if isinstance(preset, Manifest):
         layers = [preset.training["settings"] | preset.model_dump(include=IN_MANIFEST)]
+        if relative := layers[0].get("relative"):  # up to version 3 it had a schedule of its own
+            layers[0]["relative"] = {key: each for key, each in relative.items() if key not in Schedule.model_fields}
     elif preset in PRESETS:
         layers = [read_yaml(_FOLDER / f"{preset}.yaml", "preset")]
     else:
@@ -129,7 +136,7 @@ def load_settings(
     settings = validate(Settings, values, "The training set-up", "Correct those keys; docs/training.md lists them all.")
     if max_steps is None:
         return settings
-    stages: dict[str, Schedule] = {name: stage for name in _STAGES if (stage := getattr(settings, name))}
+    stages: dict[str, Schedule] = {name: getattr(settings, name) for name in _STAGES}
     capped = {name: stage.model_copy(update={"steps": min(stage.steps, max_steps)}) for name, stage in stages.items()}
     return settings.model_copy(update=capped)
 

@@ -1,14 +1,12 @@
 """A method's stages in order, from episodes to a policy folder."""
 
-import hashlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import accelerate
-import torch
 
 from rate_core import RateError
 from rate_core.files import exclusive
@@ -25,20 +23,17 @@ from rate_training import distributed
 from rate_training.code_version import code_digest
 from rate_training.dataset import ASPECT_CURE, Dataset
 from rate_training.episode_index import shared_fields
-from rate_training.loop import derive_seed, run_stage
 from rate_training.methods import Method, find_method
 from rate_training.publishing import publish
 from rate_training.settings import IN_MANIFEST, Settings
+from rate_training.stage_runner import Figures, StageRunner
 from rate_training.stages.act import ActStage, FineTuningStage
 from rate_training.stages.adapter import AdapterStage
-from rate_training.stages.base import Stage
 from rate_training.stages.contrastive import ContrastiveStage
 from rate_training.stages.probe import ProbeStage
-from rate_training.stages.relative import RelativeStage
+from rate_training.stages.relative import RelativeActStage
 from rate_training.stages.risk import RiskStage
 from rate_training.stages.static import StaticStage
-
-Figures = dict[str, dict[str, float]]  # each stage's validation figures
 
 
 @dataclass(frozen=True)
@@ -99,7 +94,7 @@ def _describe_targets(data: Dataset) -> str:
     return f"Tactile targets: {learned}{lacking and f'; not every episode has {lacking}'}. Alerts come from {basis}."
 
 
-def _describe(run: "_StageRunner", method_name: str, parts: Parts) -> Manifest:
+def _describe(run: StageRunner, method_name: str, parts: Parts) -> Manifest:
     data, settings = run.data, run.settings
     sizes = {name: size for name, size in data.image_sizes.items() if parts.touch or name.startswith("cameras")}
     return Manifest(
@@ -124,24 +119,7 @@ def _describe(run: "_StageRunner", method_name: str, parts: Parts) -> Manifest:
     )
 
 
-class _StageRunner:
-    """Keeps each stage in a folder named after everything that decides its result."""
-
-    def __init__(self, data: Dataset, settings: Settings, folder: Path) -> None:
-        self.data, self.settings, self._folder = data, settings, folder
-        self.figures: Figures = {}
-
-    def __call__(self, name: str, build: Callable[[Dataset, Settings], Stage], *inputs: object) -> str:
-        """Run a stage that depends on `inputs`. Return its key, for the stages that depend on it."""
-        deciding = code_digest(), self.data.fingerprint, self.settings.seed, inputs
-        key = hashlib.sha256(repr(deciding).encode()).hexdigest()[:8]
-        torch.manual_seed(derive_seed(self.settings.seed, name, "heads"))
-        stage = build(self.data, self.settings)
-        self.figures[name] = run_stage(stage, self._folder / f"{name}-{key}", derive_seed(self.settings.seed, name))
-        return key
-
-
-def _run_stages(network: RateNetwork, method: Method, run: _StageRunner) -> None:
+def _run_stages(network: RateNetwork, method: Method, run: StageRunner) -> None:
     settings, config, alert = run.settings, run.settings.network, method.alert
     static = None
     if method.contrastive:
@@ -154,17 +132,22 @@ def _run_stages(network: RateNetwork, method: Method, run: _StageRunner) -> None
             run("probe", partial(ProbeStage, encoder=network.tactile, alert=alert), static, alert, settings.probe)
         if network.risk is not None and settings.risk.warm_start:
             network.risk.contact.encoder.load_state_dict(network.tactile.state_dict())
-    build_act = partial(FineTuningStage if method.contrastive else ActStage, network=network, alert=alert)
-    act = run("act", build_act, static, alert, config.vision, config.transformer, settings.imitation, settings.act)
-    if network.relative is not None:
-        act = run("relative", partial(RelativeStage, network=network, alert=alert), act, settings.relative)
-    if network.risk is not None:
-        build_risk = partial(RiskStage, risk=network.risk, head=network.alert_head, alert=alert)
-        risk = run("risk", build_risk, static, alert, config.history, settings.risk)
-        run("adapter", partial(AdapterStage, network=network, alert=alert), act, risk, settings.adapter)
+    kind = FineTuningStage if method.contrastive else ActStage if network.relative is None else RelativeActStage
+    additions = network.relative and settings.relative, network.cadence and config.history.stride
+    deciding_act = static, alert, config.vision, config.transformer, settings.imitation, settings.act, additions
+    train_act = partial(run, "act", partial(kind, network=network, alert=alert), *deciding_act)
+    if network.risk is None:
+        train_act()
+        return
+    build_risk = partial(RiskStage, risk=network.risk, head=network.alert_head, alert=alert)
+    deciding_risk = static, alert, config.history, settings.risk
+    with run.alongside("risk", build_risk, *deciding_risk):
+        act = train_act()
+    risk = run("risk", build_risk, *deciding_risk)
+    run("adapter", partial(AdapterStage, network=network, alert=alert), act, risk, settings.adapter)
 
 
-def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: _StageRunner) -> Trained:
+def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: StageRunner) -> Trained:
     if distributed.accelerator().is_main_process:
         publish(folder, network, manifest)
     return Trained(folder, run.figures, run.data.targets)
@@ -178,7 +161,7 @@ def _open_run(
     settings: Settings,
     any_task: bool,
     held_out: Collection[str] = (),
-) -> Iterator[_StageRunner]:
+) -> Iterator[StageRunner]:
     paths = list(dict.fromkeys(path for source in sources for path in find_episodes(source)))
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as held:
@@ -188,4 +171,4 @@ def _open_run(
             raise RateError("The machines do not have the same episodes.", "Give each the same folders.")
         if corrected := sum(entry.corrected for entry in data.episodes):
             say(f"Of {corrected} corrected episodes, only the operator's {data.corrections.sum()} steps are imitated.")
-        yield _StageRunner(data, settings, folder / "stages")
+        yield StageRunner(data, settings, folder / "stages")

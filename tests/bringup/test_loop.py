@@ -9,7 +9,7 @@ from rate_data.trial_log import read_trials
 from rate_policy import Controller
 from support.commands import rate, rate_json
 
-HEAVY_STAGES = "static", "act", "relative", "risk", "adapter"
+HEAVY_STAGES = "static", "act", "risk", "adapter"
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,16 @@
+import shutil
+
 import h5py
 import numpy as np
 import pytest
 
 from rate_core import RateError
+from rate_core.rig import Limits
 from rate_data import load_episode
 from rate_data.episode_writer import write_episode
 from rate_data.trial_log import Trial, read_trials, write_trials
+from rate_sim.cell import shared_cell
+from rate_sim.trial import direct_tick, play
 from support.samples import observation, touch, write_episodes
 
 
@@ -64,3 +69,30 @@ def test_a_policys_name_stays_text_in_a_trial_log(tmp_path, name):
     write_trials(tmp_path / "log.csv", [trial])
     assert read_trials(tmp_path / "log.csv") == [trial]
     assert (tmp_path / "log.csv").read_text().splitlines()[1][2] not in "=-"
+
+
+def test_a_collected_episode_is_small_and_gives_back_what_the_sensors_gave(task, demonstrations):
+    episode, cell, steps = load_episode(min(demonstrations.iterdir())), shared_cell(task), []
+    cell.reset(seed := int(episode.path.stem.rpartition("-")[2]))
+    expert, supervisor = cell.expert(), cell.supervisor(Limits())
+    tick = direct_tick(cell, supervisor, lambda *step: steps.append(step) or expert.step())
+    play(cell, supervisor, tick, policy="expert", number=1, seed=seed)
+    assert len(steps) == len(episode) > episode.path.stat().st_size / 60_000
+    for t, (seen, felt) in enumerate(steps):
+        np.testing.assert_equal(vars(episode.observation(t)), vars(seen))
+        np.testing.assert_equal(*({pad: vars(each[pad]) for pad in felt} for each in (episode.touch(t), felt)))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda file: file["noise/cameras/head/start"].resize(3, axis=0),
+        lambda file: file["noise/tactile/left/shear/start"].__setitem__(0, 10**9),
+        lambda file: file.__delitem__("noise/tactile/left/depth/values"),
+    ],
+)
+def test_damaged_noise_is_named_with_the_file(demonstrations, tmp_path, damage):
+    with h5py.File(shutil.copy(min(demonstrations.iterdir()), tmp_path / "0.hdf5"), "r+") as file:
+        damage(file)
+    with pytest.raises(RateError, match=r"0\.hdf5 cannot be read"):
+        load_episode(tmp_path / "0.hdf5").observation(0)

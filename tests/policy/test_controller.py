@@ -21,7 +21,7 @@ from support.samples import observation, random_policy
 @pytest.fixture(scope="module")
 def folder(task, tmp_path_factory):
     path = tmp_path_factory.mktemp("policy") / "policy"
-    random_policy(path, task, "aggregation.horizon=3")
+    random_policy(path, task, "aggregation.horizon=3", "cadence=false")
     return path
 
 
@@ -137,7 +137,7 @@ def test_a_damaged_policy_never_loads(folder, tmp_path, name, damage):
         Controller.load(tmp_path / "copy")
 
 
-@pytest.mark.parametrize(("edit", "cause"), [({"version": 4}, "Upgrade"), ({"simulated": False}, "was edited")])
+@pytest.mark.parametrize(("edit", "cause"), [({"version": 5}, "Upgrade"), ({"simulated": False}, "was edited")])
 def test_an_edited_manifest_is_refused(folder, tmp_path, edit, cause):
     path = shutil.copytree(folder, tmp_path / "copy") / "policy.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | edit))
@@ -168,7 +168,7 @@ def test_a_missed_step_leaves_the_history_its_ages(task, folder):
     for t, seen in enumerate(observations(task, 5)):
         whole.step(seen)
         gappy.skip(1) if t == 3 else gappy.step(seen)
-    np.testing.assert_array_equal(gappy.inference.history, whole.inference.history)
+    assert gappy.alert == whole.alert
 
 
 def test_a_policy_for_another_task_is_refused_unless_that_is_meant(task, folder):

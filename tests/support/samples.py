@@ -21,7 +21,7 @@ TINY = [
     "network.transformer={width: 16, heads: 2, feedforward: 16, encoder_layers: 1, chunk: 6, dropout: 0.1}",
     "network.history={frames: 3, stride: 2, features: 8}",
     "decoder.channels=2",
-    *(f"{stage}.batch=8" for stage in ("static", "act", "relative", "risk", "adapter")),
+    *(f"{stage}.batch=8" for stage in ("static", "act", "risk", "adapter")),
 ]
 
 

@@ -40,4 +40,4 @@ def test_two_processes_learn_what_one_does(task, tmp_path):
     apart = torch.cat([(first[name] - second[name]).nan_to_num().flatten() for name in first]).abs()
     # Adam moves a weight by about 1e-3 a step, and gives one whose true gradient is zero a step of random sign.
     assert (apart < 1e-5).float().mean() > 0.98
-    assert not list(tmp_path.glob("two/.*.rows"))
+    assert not list(tmp_path.glob("two/preprocessed/*/*tokens.rows"))

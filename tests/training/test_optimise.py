@@ -22,10 +22,10 @@ NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA
 
 
 def optimise_with_quick_int8(policy, episodes):
-    times = iter([2.0, 1.0] * 4)  # each part in fp32 and then in int8
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(candidates, "median_ms", lambda _: next(times))
-        patch.setattr(optimise, "median_ms", lambda _: 100.0)
+        patch.setattr(candidates, "median_ms", lambda call: 1.0 if "int8" in call.args[0].path.name else 2.0)
+        patch.setattr(optimise, "network_ms", lambda *_: 100.0)
+        patch.setattr(optimise, "step_ms", lambda *_: 100.0)
         patch.setattr(optimise, "has_cuda", lambda: False)
         return optimise.optimise(policy, [episodes])
 
@@ -79,6 +79,14 @@ def test_a_policy_that_hardly_moves_goes_wholly_into_int8(task, demonstrations, 
         assert operation in {node.op_type for node in onnx.load(policy / f"runtime/{part}.int8.onnx").graph.node}
 
 
+def test_a_policy_with_a_cadence_goes_into_int8_and_is_checked_on_another_processor(task, demonstrations, tmp_path):
+    random_policy(policy := tmp_path / "policy", task, scale=1e-5)
+    optimise_with_quick_int8(policy, demonstrations)
+    edit_record(policy, lambda record: record["choices"][0].update(processor="elsewhere"))
+    assert {path.name for path in policy.glob("runtime/*.onnx")} >= {"view.int8.onnx", "pad_contact.int8.onnx"}
+    assert Controller.load(policy).runtime.name.startswith("cpu int8")
+
+
 def test_a_policy_that_int8_would_spoil_stays_in_full_precision(task, demonstrations, tmp_path):
     random_policy(tmp_path / "policy", task, method="vision", scale=3000.0)
     result = optimise_with_quick_int8(tmp_path / "policy", demonstrations)
@@ -109,7 +117,7 @@ def test_on_another_processor_the_probes_decide(optimised, copied, capsys, monke
     assert "here it is off by" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("method", ["vision", "rate"])
+@pytest.mark.parametrize("method", ["vision", "context", "rate"])
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("fp16", 2e-4)])
 def test_the_torch_runtime_matches_the_exported_graphs(task, tmp_path, method, device, precision, tolerance):

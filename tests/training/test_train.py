@@ -16,7 +16,7 @@ from rate_policy import Controller
 from rate_policy.export import load_network
 from rate_policy.folder import read_manifest
 from rate_policy.networks.rate import RateNetwork
-from rate_training import loop
+from rate_training import loop, stage_runner
 from rate_training import train as training
 from rate_training.dataset import Dataset
 from rate_training.episode_arrays import contact_pose
@@ -37,7 +37,7 @@ STAGES = {
     "alert-continuous": ["static", "probe", "act"],
     "alert-transition": ["static", "probe", "act"],
     "context": ["static", "act", "risk", "adapter"],
-    "rate": ["static", "probe", "act", "relative", "risk", "adapter"],
+    "rate": ["static", "probe", "act", "risk", "adapter"],
 }
 
 
@@ -78,8 +78,7 @@ def test_rows_share_stages_and_no_policy_is_overwritten(rows):
         "static": 1,
         "contrastive": 1,
         "probe": 3,
-        "act": 6,
-        "relative": 1,
+        "act": 7,
         "risk": 2,
         "adapter": 2,
     }
@@ -106,14 +105,23 @@ def test_contrastive_samples_are_spaced_steps_of_one_episode(task, tmp_path, len
     assert (data.first[steps] == data.first[steps[:, :1]]).all()
 
 
-def test_the_relative_stage_leaves_the_encoders_and_our_additions_go_to_rate_alone(rows):
+def test_the_encoders_stand_still_while_relative_touch_is_learned(task, episodes, tmp_path):
+    def trained(steps, share):
+        settings = tiny_settings("act.cosine=false", f"relative.share={share}", steps=steps)
+        settings = tiny_settings().model_copy(update={"act": settings.act, "relative": settings.relative})
+        return weights(train(task, [episodes], tmp_path, "rate", settings).policy)
+
+    before, after = trained(2, 0.1), trained(4, 0.5)  # each has two steps in which everything learns
+    changed = {name for name, value in before.items() if not torch.equal(value, after[name])}
+    learned = {name.split(".")[1] for name in changed if name.startswith("act.")}
+    assert learned == {"state_projection", "encoder", "decoder", "head"}
+    assert after["relative.weight"].any() and not before["relative.weight"].any()
+
+
+def test_our_additions_go_to_rate_alone(rows):
     _, copies, _ = rows
-    before, after = weights(copies / "alert-continuous"), weights(copies / "rate")
-    changed = {name.split(".")[1] for name, value in before.items() if not torch.equal(value, after[name])}
-    assert changed == {"state_projection", "encoder", "decoder", "head"}
-    assert after["relative.weight"].any()
     manifests = [read_manifest(copies / method) for method in METHODS]
-    assert [each.method for each in manifests if each.parts.relative] == ["rate"]
+    assert [each.method for each in manifests if each.parts.relative or each.parts.cadence] == ["rate"]
     assert not any(each.wiggle_mm for each in manifests)
 
 
@@ -122,7 +130,7 @@ def test_adaptation_changes_only_the_adapter(rows, adapted):
     run, copies, _ = rows
     after, base = weights(copies / adapted), weights(copies / "tactile")
     if adapted == "rate":
-        base = weights(copies / "alert-continuous") | weights(next(run.glob("stages/relative-*")))
+        base = next(each for each in map(weights, run.glob("stages/act-*")) if "relative.weight" in each)
     assert all(torch.equal(value, after[name]) for name, value in base.items())
     risks = [weights(stage) for stage in run.glob("stages/risk-*")]
     assert any(all(torch.equal(risk[n], after[n]) for n in after if n.startswith("risk.")) for risk in risks)
@@ -183,6 +191,7 @@ def test_the_papers_choices_train_and_tune_the_tactile_encoder_but_not_its_norms
     assert torch.equal(network.tactile.backbone.bn1.running_mean, static["encoder.backbone.bn1.running_mean"])
     assert not network.normaliser.relative.any()
     assert (network.relative, read_manifest(tmp_path / "policy").wiggle_mm) == (None, 0)
+    assert not network.cadence
 
 
 def test_validation_holds_out_whole_episodes_and_windows_stay_inside_theirs(task, episodes, tmp_path):
@@ -260,7 +269,8 @@ def test_the_risk_stage_draws_every_step_equally_and_encodes_each_frame_once(tas
 
 def test_a_stage_from_other_code_is_not_reused(task, episodes, tmp_path, monkeypatch):
     for digest in ("one", "one", "two"):
-        monkeypatch.setattr(training, "code_digest", lambda digest=digest: digest)
+        for module in (stage_runner, training):
+            monkeypatch.setattr(module, "code_digest", lambda digest=digest: digest)
         train(task, [episodes], tmp_path, "vision", tiny_settings())
     assert len(list(tmp_path.glob("stages/act-*"))) == len(list(tmp_path.glob("policy*"))) == 2
 

@@ -1,5 +1,8 @@
 """A robot's joints, limits and kinematics, in metres and radians in its base frame."""
 
+from functools import reduce
+from itertools import accumulate
+
 import cv2
 import numpy as np
 
@@ -44,27 +47,22 @@ class RobotModel:
         # By Rodrigues' formula, a joint's transform is fixed + cosine * cos(angle) + sine * sin(angle).
         origins, skew = np.array([to_matrix(joint.origin) for joint in arm]), np.zeros((self.dof, 4, 4))
         skew[:, :3, :3] = np.cross(np.eye(3), self._axes[:, None])
-        self._sine, self._cosine = origins @ skew, -origins @ skew @ skew
-        self._fixed = origins - self._cosine
+        sine, cosine = origins @ skew, -origins @ skew @ skew
+        self._terms = np.stack([origins - cosine, cosine, sine], axis=1).reshape(self.dof, 3, 16)
 
     def frames(self, positions: np.ndarray) -> np.ndarray:
         """The pose of each link and then of the tool, (..., dof + 1, 4, 4), from positions (..., dof or more)."""
-        angles = np.asarray(positions, dtype=float)[..., : self.dof, None, None]
-        local = self._fixed + self._cosine * np.cos(angles) + self._sine * np.sin(angles)
-        poses = np.empty((*local.shape[:-3], self.dof + 1, 4, 4))
-        pose = poses[..., 0, :, :] = local[..., 0, :, :]
-        for index in range(1, self.dof):
-            pose = poses[..., index, :, :] = pose @ local[..., index, :, :]
-        poses[..., -1, :, :] = pose @ self._tool
-        return poses
+        poses = np.array(list(accumulate([*self._joint_transforms(positions), self._tool], np.matmul)))
+        return poses.swapaxes(0, 1).reshape(*np.shape(positions)[:-1], self.dof + 1, 4, 4)
 
     def tool_pose(self, positions: np.ndarray) -> np.ndarray:
         """(..., 4, 4). Its z points out of the gripper, and the fingers close along its y."""
-        return self.frames(positions)[..., -1, :, :]
+        flange = reduce(np.matmul, self._joint_transforms(positions))
+        return (flange @ self._tool).reshape(*np.shape(positions)[:-1], 4, 4)
 
     def tool_position(self, positions: np.ndarray) -> np.ndarray:
         """(..., 3)."""
-        return self.frames(positions)[..., -1, :3, 3]
+        return self.tool_pose(positions)[..., :3, 3]
 
     def jacobian(self, positions: np.ndarray) -> np.ndarray:
         """The tool's linear and then angular velocity for a unit speed of each arm joint, (6, dof)."""
@@ -85,6 +83,13 @@ class RobotModel:
             positions[: self.dof] += _least_squares(self._jacobian(poses), error)
             positions = positions.clip(self.lower, self.upper)
         return positions
+
+    def _joint_transforms(self, positions: np.ndarray) -> np.ndarray:
+        """Each link's pose in its parent's frame, (dof, N, 4, 4), for all N of `positions`."""
+        angles = np.asarray(positions, dtype=float)[..., : self.dof].reshape(-1, self.dof).T
+        weights = np.ones((*angles.shape, 3))
+        weights[..., 1], weights[..., 2] = np.cos(angles), np.sin(angles)
+        return (weights @ self._terms).reshape(self.dof, -1, 4, 4)
 
     def _jacobian(self, poses: np.ndarray) -> np.ndarray:
         axes = (poses[:-1, :3, :3] @ self._axes[:, :, None])[..., 0]

@@ -33,7 +33,7 @@ class PolicyHead(Protocol):
         """What `vision` gives for each image of uint8 (B, cameras, size, size, 3)."""
 
     def camera_tokens(self, cameras: torch.Tensor) -> torch.Tensor:
-        """Those maps as tokens."""
+        """Those maps as tokens, one camera after another. A camera's tokens depend on its own image alone."""
 
     def tactile_tokens(self, features: torch.Tensor) -> torch.Tensor:
         """From the tactile encoder's (B, pads, features)."""
@@ -48,6 +48,9 @@ class PolicyHead(Protocol):
         self, tokens: Tokens, demonstrated: Demonstrated, noise: Callable[..., torch.Tensor]
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Each step's error, (B, chunk), and a penalty, (B,). `noise(*shape)` is standard normal, (B, *shape)."""
+
+    def children(self) -> Iterable[nn.Module]:
+        """Every part, as for any torch module."""
 
     def refinable(self) -> Iterable[nn.Module]:
         """The parts between the tokens and the chunk, which go on learning when the encoders are frozen."""

@@ -23,7 +23,7 @@ class RateNetwork(nn.Module):
 
     def __init__(self, task: Task, config: NetworkConfig, parts: Parts, seed: int = 0) -> None:
         super().__init__()
-        features = config.history.features
+        features, self.cadence = config.history.features, parts.cadence
 
         def build(number: int, part: Callable[..., Part], *arguments: object) -> Part:
             # Each part has its own seed, so it starts the same whichever other parts there are.
@@ -60,17 +60,21 @@ class RateNetwork(nn.Module):
         return self.decide(self.act.camera_tokens(cameras), state, features, history, rest)
 
     def encoders(self) -> dict[str, tuple[str, Callable[[torch.Tensor], torch.Tensor]]]:
-        """The parts that read images, by their outputs' names, each with its input's. None depends on another."""
-        parts: dict[str, tuple[str, Callable]] = {"vision": ("cameras", self.act.camera_tokens)}
+        """The parts that run before `decide`, by their outputs' names, each with its input's."""
+        parts: dict[str, tuple[str, Callable]] = {}
+        parts["view" if self.cadence else "vision"] = "camera" if self.cadence else "cameras", self.act.camera_tokens
         if self.tactile is not None:
             parts["touch"] = "tactile", self.tactile
-        if self.risk is not None:
-            parts["contact"] = "tactile", self.risk.contact
+        if (risk := self.risk) is not None and self.cadence:
+            parts["pad_contact"] = "pad", risk.contact.encoder
+            parts["risk"] = "pad_contacts", lambda window: risk(risk.contact.join(window))
+        elif risk is not None:
+            parts["contact"] = "tactile", risk.contact
         return parts
 
     def head_inputs(self) -> list[str]:
         """The names of what `decide` takes."""
-        optional = {"touch": self.tactile, "history": self.risk, "rest": self.relative}
+        optional = {"touch": self.tactile, "risk" if self.cadence else "history": self.risk, "rest": self.relative}
         return ["vision", "state", *(name for name, part in optional.items() if part is not None)]
 
     def tactile_tokens(self, touch: torch.Tensor, rest: torch.Tensor | None) -> torch.Tensor:
@@ -85,13 +89,17 @@ class RateNetwork(nn.Module):
         touch: torch.Tensor | None = None,
         history: torch.Tensor | None = None,
         rest: torch.Tensor | None = None,
+        risk: torch.Tensor | None = None,
     ) -> tuple[torch.Tensor, ...]:
-        """`forward`, from what `encoders` give. Joint positions stay in full precision whatever the rest is in."""
+        """`forward`, from what `encoders` give. `risk` is z^r, in place of the `history` that it comes from.
+
+        Joint positions stay in full precision whatever the rest is in.
+        """
         tokens = None if touch is None else self.tactile_tokens(touch, rest)
-        alert = []
-        if self.risk is not None and self.adapter is not None and history is not None:
+        if self.risk is not None and history is not None:
             risk = self.risk(history.to(vision.dtype))
+        if self.adapter is not None:
             tokens = self.adapter(tokens, risk)
-            alert = [] if self.alert_head is None else [self.alert_head(risk)]
+        alert = [] if self.alert_head is None else [self.alert_head(risk)]
         output = self.act.sample_actions(Tokens(vision, self.normaliser.state(state).to(vision.dtype), tokens))
         return self.normaliser.positions(output.float(), state), *alert

@@ -32,7 +32,11 @@ class ContactEncoder(nn.Module):
         self.fuse = nn.Linear(pads * config.tactile.features, config.history.features)
 
     def forward(self, tactile: torch.Tensor) -> torch.Tensor:
-        return nn.functional.gelu(self.fuse(self.encoder(tactile).flatten(1)))
+        return self.join(self.encoder(tactile))
+
+    def join(self, pads: torch.Tensor) -> torch.Tensor:
+        """ψ: each pad's feature, (..., pads, features), to the frame's, (..., features)."""
+        return nn.functional.gelu(self.fuse(pads.flatten(-2).to(self.fuse.weight.dtype)))
 
 
 class RiskEncoder(nn.Module):

@@ -9,12 +9,12 @@ Arrays = Mapping[str, np.ndarray]
 
 
 class Runtime(Protocol):
-    """A step is `encode` and then `decide`, since the memory takes in this step's touch in between."""
+    """A step is `encode` and then `decide`, since the memory takes in this step's features in between."""
 
     name: str
 
     def encode(self, inputs: Arrays) -> Arrays:
-        """Take what `preprocess` gives. Return the frame's features that `TouchMemory` needs, at least."""
+        """Run each encoder whose input is given. Return the features that the memory keeps, at least."""
 
     def decide(self, recalled: Arrays) -> Arrays:
-        """The `chunk`, and the `alert` if the policy has a head for it."""
+        """From `recalled` and what was last encoded, the `chunk`, and the `alert` if there is a head for it."""

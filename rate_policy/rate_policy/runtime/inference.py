@@ -1,4 +1,4 @@
-"""The networks' part of a step: memory of touch, the runtime, and aggregation."""
+"""The networks' part of a step: memory, the runtime, and aggregation."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from rate_policy.aggregation import Aggregator
 from rate_policy.folder import Manifest
-from rate_policy.memory import TouchMemory
+from rate_policy.memory import new_memory
 from rate_policy.runtime.base import Arrays, Runtime
 
 
@@ -15,29 +15,27 @@ class Inference:
 
     Attributes:
         steps: How many have been taken or skipped.
-        history: After `step`, the window that the risk encoder read, if there is one.
+        memory: What is kept of them.
     """
 
     def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
         self._aggregation, self._runtime = manifest.aggregation, runtime
-        self._memory, self.steps = TouchMemory(manifest), 0
+        self.memory, self.steps = new_memory(manifest, runtime), 0
         self.resume()
 
     def resume(self) -> None:
         """Forget the recent chunks and frames, and keep the first frame."""
         self._aggregator = Aggregator(self._aggregation)
-        self._memory.clear_history()
-        self.history: np.ndarray | None = None
+        self.memory.clear_history()
 
     def skip(self, steps: int) -> None:
         """Let `steps` pass unseen."""
         self.steps += steps
-        self._memory.skip(steps)
+        self.memory.skip(steps)
 
     def step(self, inputs: Arrays) -> tuple[np.ndarray, float | None]:
         """From what `preprocess` gives, the plan, (PLAN_STEPS, joints), and the alert if the policy has one."""
-        recalled = self._memory.add(self._runtime.encode(inputs))
-        self.history, outputs = recalled.get("history"), self._runtime.decide(recalled)
+        outputs = self._runtime.decide(self.memory.recall(inputs))
         plan = self._aggregator.add(self.steps, outputs["chunk"])
         self.steps += 1
         return plan, float(outputs["alert"]) if "alert" in outputs else None

@@ -1,5 +1,6 @@
 """The runtimes worth trying on this machine."""
 
+import hashlib
 import itertools
 import time
 from collections.abc import Callable, Iterator
@@ -11,12 +12,13 @@ from typing import Literal
 import numpy as np
 
 from rate_core.progress import say, track
-from rate_policy.export import HEAD, export_parts, load_network
+from rate_policy.cadence import STACKS
+from rate_policy.export import HEAD, example_values, export_parts, load_network
 from rate_policy.folder import Manifest
-from rate_policy.memory import TouchMemory
 from rate_policy.runtime.base import Arrays, Runtime
 from rate_policy.runtime.cpu import CpuRuntime, Graph
 from rate_policy.runtime.cuda import PRECISIONS, TorchRuntime
+from rate_policy.runtime.inference import Inference
 from rate_training.optimise.calibration import CalibrationSet
 from rate_training.optimise.quantise import quantise_encoder, quantise_head
 
@@ -25,7 +27,7 @@ _TIMING_S, _FEWEST_TIMINGS = 0.3, 7
 
 @dataclass(frozen=True)
 class Candidate:
-    """`network_ms` is a step's time without preprocessing; on the CPU it is the sum of its graphs' own times."""
+    """`network_ms` is a step's mean time without preprocessing; on the CPU it is the sum of its graphs' own times."""
 
     runtime: Runtime
     device: Literal["cpu", "cuda"]
@@ -33,16 +35,17 @@ class Candidate:
     graphs: tuple[Path, ...] = ()
 
 
-class _Remembering:
-    """An encoder that many candidates share. It runs once for each of the calibration set's steps, which stay alive."""
+class _Remembering(Graph):
+    """An encoder that many candidates share. It runs once for each input."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph, self._outputs = graph, dict[int, Arrays]()
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._known: dict[bytes, Arrays] = {}
 
     def __call__(self, inputs: Arrays) -> Arrays:
-        if id(inputs) not in self._outputs:
-            self._outputs[id(inputs)] = self._graph(inputs)
-        return self._outputs[id(inputs)]
+        if (key := hashlib.sha256(inputs[self.inputs[0]].tobytes()).digest()) not in self._known:
+            self._known[key] = super().__call__(inputs)
+        return self._known[key]
 
 
 def median_ms(call: Callable[[], object]) -> float:
@@ -55,34 +58,51 @@ def median_ms(call: Callable[[], object]) -> float:
     return 1000 * float(np.median(np.diff(stamps)))
 
 
-def network_step(runtime: Runtime, manifest: Manifest, inputs: Arrays) -> None:
-    """An episode's first step."""
-    runtime.decide(TouchMemory(manifest).add(runtime.encode(inputs)))
+def step_ms(step: Callable[[], object], manifest: Manifest) -> float:
+    """The mean time of a policy's `step`, over a whole cycle of its cadence."""
+    return median_ms(lambda: [step() for _ in range(manifest.cycle)]) / manifest.cycle
+
+
+def network_ms(runtime: Runtime, manifest: Manifest, inputs: Arrays) -> float:
+    """`step_ms`, without preprocessing."""
+    return step_ms(partial(Inference(manifest, runtime).step, inputs), manifest)
+
+
+def _encoder_inputs(source: str, samples: list[Arrays]) -> list[np.ndarray]:
+    """An encoder of single images gets each sensor's in turn."""
+    if source not in STACKS:
+        return [sample[source] for sample in samples]
+    stacks = (sample[STACKS[source]] for sample in samples)
+    return [stack[number % len(stack), None] for number, stack in enumerate(stacks)]
 
 
 def cpu_candidates(policy: Path, manifest: Manifest, calibration: CalibrationSet, scratch: Path) -> Iterator[Candidate]:
     """Every way of putting some of the policy's parts in int8, since touch may need more precision."""
-    sources = export_parts(load_network(policy), manifest, scratch)
-    values, options = dict(calibration.samples[0]), []
-    for part, source in track(sources.items(), "Quantising", len(sources)):
-        target = source.with_suffix(".int8.onnx")
-        if part == HEAD:
-            values |= TouchMemory(manifest).add(values)
-            quantise_head(source, target)
-        else:
-            quantise_encoder(source, target, calibration.samples)
-        forms = []
-        for path in (source, target):
-            graph = Graph(path)
-            run = graph if part == HEAD else _Remembering(graph)
-            forms.append((part if path == target else "", path, run, median_ms(partial(graph, values))))
-        values |= graph(values)
-        options.append(forms)
+    network, task = load_network(policy), manifest.task
+    values = {name: each[0].numpy() for name, each in example_values(network, manifest).items()}
+    runs = {
+        "view": len(task.cameras),
+        "pad_contact": len(task.tactile),
+        "risk": 1,
+    }  # in a cycle; others run each step
+    files, options = export_parts(network, manifest, scratch), []
+    for part, exact in track(files.items(), "Quantising", len(files)):
+        paths = [exact]
+        if part != "risk":  # its LSTM stays in full precision
+            paths.append(exact.with_suffix(".int8.onnx"))
+            if part == HEAD:
+                quantise_head(*paths)
+            else:
+                quantise_encoder(exact, paths[1], _encoder_inputs(network.encoders()[part][0], calibration.samples))
+        share = runs.get(part, manifest.cycle) / manifest.cycle
+        graphs = map(Graph if part == HEAD else _Remembering, paths)
+        options.append([(graph, share * median_ms(partial(Graph.__call__, graph, values))) for graph in graphs])
+    quantisable = sum(len(forms) > 1 for forms in options)
     for combination in itertools.product(*options):
-        parts, paths, graphs, times = zip(*combination, strict=True)
-        if any(parts):
-            name = "cpu int8" if all(parts) else f"cpu int8 {', '.join(filter(None, parts))}"
-            yield Candidate(CpuRuntime(name, graphs), "cpu", sum(times), paths)
+        chosen, times_ms = zip(*combination, strict=True)
+        if in_int8 := [part for part, graph in zip(files, chosen, strict=True) if graph.path != files[part]]:
+            name = "cpu int8" if len(in_int8) == quantisable else f"cpu int8 {', '.join(in_int8)}"
+            yield Candidate(CpuRuntime(name, chosen), "cpu", sum(times_ms), tuple(graph.path for graph in chosen))
 
 
 def cuda_candidates(policy: Path, manifest: Manifest, calibration: CalibrationSet) -> Iterator[Candidate]:
@@ -93,6 +113,4 @@ def cuda_candidates(policy: Path, manifest: Manifest, calibration: CalibrationSe
         except RuntimeError as error:
             say(f"The GPU cannot run the policy in {precision}: {error}")
         else:
-            yield Candidate(
-                runtime, "cuda", median_ms(partial(network_step, runtime, manifest, calibration.samples[0]))
-            )
+            yield Candidate(runtime, "cuda", network_ms(runtime, manifest, calibration.samples[0]))

@@ -19,7 +19,7 @@ from rate_policy.runtime.agreement import Errors
 from rate_policy.runtime.cpu import FULL_PRECISION, full_precision
 from rate_policy.runtime.saved import FOLDER, PROBES, RECORD, Choice, Record, describe_processor
 from rate_training.optimise.calibration import read_calibration_set
-from rate_training.optimise.candidates import Candidate, cpu_candidates, cuda_candidates, median_ms, network_step
+from rate_training.optimise.candidates import Candidate, cpu_candidates, cuda_candidates, network_ms, step_ms
 from rate_training.optimise.judge import Judge
 
 _WORTHWHILE = 0.9  # of full precision's time; a smaller gain does not pay for any error
@@ -56,7 +56,7 @@ def optimise(policy: Path, folders: Sequence[Path], *, any_task: bool = False) -
     require_writable(policy)
     calibration, reference = read_calibration_set(manifest, paths, any_task), full_precision(policy, manifest)
     judge = Judge(manifest, calibration, reference)
-    best_ms = median_ms(partial(network_step, reference, manifest, calibration.samples[0]))
+    best_ms = network_ms(reference, manifest, calibration.samples[0])
     tried, winners = [Tried(FULL_PRECISION, best_ms, 0.0, 0.0, 0.0, True)], list[tuple[Candidate, Errors]]()
     with tempfile.TemporaryDirectory(prefix=".", dir=policy) as scratch:
         groups: list[Iterable[Candidate]] = [cpu_candidates(policy, manifest, calibration, Path(scratch))]
@@ -73,9 +73,9 @@ def optimise(policy: Path, folders: Sequence[Path], *, any_task: bool = False) -
         save_runtimes(policy, manifest, winners, judge)
     controller = Controller.load(policy)
     with load_episode(paths[0], manifest.task) as episode:
-        step_ms = median_ms(partial(controller.step, episode.observation(0)))
+        mean_ms = step_ms(partial(controller.step, episode.observation(0)), manifest)
     counts = len(calibration.in_contact), int(calibration.in_contact.sum())
-    return Optimised(policy, controller.runtime.name, step_ms, 1e6 * step_ms < manifest.task.period_ns, *counts, tried)
+    return Optimised(policy, controller.runtime.name, mean_ms, 1e6 * mean_ms < manifest.task.period_ns, *counts, tried)
 
 
 def save_runtimes(policy: Path, manifest: Manifest, winners: Sequence[tuple[Candidate, Errors]], judge: Judge) -> None:

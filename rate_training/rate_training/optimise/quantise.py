@@ -10,18 +10,16 @@ import onnx
 import onnxruntime
 from onnxruntime import quantization
 
-from rate_policy.runtime.base import Arrays
-
 
 class _Samples(quantization.CalibrationDataReader):
-    def __init__(self, name: str, samples: Sequence[Arrays]) -> None:
-        self._feeds = ({name: sample[name][None]} for sample in samples)
+    def __init__(self, name: str, samples: Sequence[np.ndarray]) -> None:
+        self._feeds = ({name: sample[None]} for sample in samples)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)
 
 
-def quantise_encoder(source: Path, target: Path, samples: Sequence[Arrays]) -> None:
+def quantise_encoder(source: Path, target: Path, samples: Sequence[np.ndarray]) -> None:
     """Its ResNet runs in int8 from end to end, with ranges from `samples`. The last linear layers stay as they are."""
     with _quietly():
         quantization.quant_pre_process(source, target, skip_symbolic_shape=True)

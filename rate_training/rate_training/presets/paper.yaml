@@ -18,12 +18,13 @@ network:
     distinct_pads: true
   history: {frames: 9, stride: 5, features: 512}
 aggregation: {horizon: 2, decay: 0.01}
-decoder: {size: 256, channels: 128}
+cadence: true
+decoder: {size: 64, channels: 64}
 static: {steps: 4000, batch: 32, rate: 0.001}
 contrastive: {steps: 4000, batch: 8, rate: 0.0001}
 probe: {steps: 1000, batch: 256, rate: 0.001}
 act:
-  steps: 4000
+  steps: 6000
   batch: 64
   rate: 0.00001
   cosine: false
@@ -31,6 +32,6 @@ act:
   tune_tactile: true
   image_shift: 0.03
   state_noise: 0.05
-relative: {steps: 2000, batch: 64, rate: 0.0001}
-risk: {steps: 4000, batch: 64, rate: 0.0001, decoder: {size: 64, channels: 64}}
-adapter: {steps: 4000, batch: 64, rate: 0.0001}
+relative: {share: 0.33}
+risk: {steps: 4000, batch: 64, rate: 0.0001}
+adapter: {steps: 4000, batch: 64, rate: 0.0001, patience: 2}

@@ -18,17 +18,18 @@ network:
     distinct_pads: true
   history: {frames: 9, stride: 5, features: 64}
 aggregation: {horizon: 2, decay: 0.01}
+cadence: true
 decoder: {size: 32, channels: 8}
-static: {steps: 1500, batch: 32, rate: 0.003}
+static: {steps: 700, batch: 32, rate: 0.003}
 probe: {steps: 500, batch: 256, rate: 0.003}
 act:
-  steps: 6000
+  steps: 3200
   batch: 32
   rate: 0.002
   imagenet: false
   tune_tactile: false
   image_shift: 0.03
   state_noise: 0.05
-relative: {steps: 2000, batch: 32, rate: 0.002}
-risk: {steps: 800, batch: 128, rate: 0.001}
-adapter: {steps: 1200, batch: 64, rate: 0.001}
+relative: {share: 0.75}
+risk: {steps: 350, batch: 128, rate: 0.002}
+adapter: {steps: 600, batch: 64, rate: 0.001, patience: 2}

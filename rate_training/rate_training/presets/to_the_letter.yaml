@@ -9,6 +9,7 @@ network:
 aggregation: {horizon: 50, decay: 0.01}  # every chunk that covers the step
 wiggle_mm: 0
 relative: null
+cadence: false
 imitation:
   count_padding: true  # Eq. 6 divides by B·Q·D, padded steps included
   kl_weight: 10

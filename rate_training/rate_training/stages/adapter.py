@@ -7,11 +7,13 @@ from rate_data.alerts import Formulation
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
 from rate_training.settings import Settings
-from rate_training.stages.refining import RefiningStage
+from rate_training.stages.imitation import ImitationStage
 
 
-class AdapterStage(RefiningStage):
+class AdapterStage(ImitationStage):
     """Trains the residual adapter, with ACT and the risk encoder frozen (Eq. 4-6)."""
+
+    refines = True
 
     def __init__(self, data: Dataset, settings: Settings, network: RateNetwork, alert: Formulation | None) -> None:
         super().__init__(data, settings.adapter, settings, network, alert)
@@ -19,7 +21,7 @@ class AdapterStage(RefiningStage):
         self.adapter = network.adapter
 
     def prepare(self) -> None:
-        super().prepare()
+        self.freeze_encoders()
         data, risk, offsets = self.data, self.network.risk, self.settings.network.history.offsets()
         assert risk is not None
         self.adapter.requires_grad_(True)
@@ -32,8 +34,9 @@ class AdapterStage(RefiningStage):
             self.adapter.alpha.fill_(self.settings.adapter.alpha * token_scale)
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
-        tokens = self.adapter(self.data.get("tactile_tokens", steps), self.data.get("risk", steps))
-        return self.objective(steps, self.data.get("camera_tokens", steps), tokens)
+        camera_steps, risk_steps = self.last_encoded(steps)
+        tokens = self.adapter(self.data.get("tactile_tokens", steps), self.data.get("risk", risk_steps))
+        return self.objective(steps, self.frozen_camera_tokens(camera_steps), tokens)
 
     def _tactile_tokens(self, steps: np.ndarray) -> torch.Tensor:
         touch, rest = (self.data.get("tactile_features", each) for each in (steps, self.data.first[steps]))

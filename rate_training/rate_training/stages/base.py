@@ -18,6 +18,7 @@ class Stage(nn.Module, ABC):
     """The modules that one stage trains, and its loss. Its `state_dict` is the stage's whole result."""
 
     refines = False  # whether it starts from a working policy, whose figures are then reported too
+    settles_at = 0  # the step from which the same weights learn to the end; it never ends early before that
 
     def __init__(self, data: Dataset, schedule: Schedule) -> None:
         super().__init__()
@@ -26,6 +27,10 @@ class Stage(nn.Module, ABC):
 
     def prepare(self) -> None:
         """Do the work that only training needs. It is skipped when the stage's result is already on disk."""
+
+    def enter(self, step: int) -> bool:
+        """Get ready to train at `step`, which follows the last or resumes. Return whether other weights now learn."""
+        return False
 
     def sampled_steps(self) -> np.ndarray:
         """Enough training steps for a statistic."""

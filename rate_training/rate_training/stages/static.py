@@ -77,4 +77,4 @@ def _shading(tactile: torch.Tensor) -> torch.Tensor:
 def cache_tactile_features(data: Dataset, encoder: TactileEncoder) -> None:
     """Give `data` the frozen encoder's `tactile_features`."""
     encoder.eval()
-    data.cache("tactile_features", lambda steps: encoder(data.get("tactile", steps)))
+    data.cache("tactile_features", lambda steps: encoder(data.get("tactile", steps)), encoder)

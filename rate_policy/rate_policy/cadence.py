@@ -1,0 +1,42 @@
+"""The schedule on which a policy's slow encoders take turns, so that every step costs about the same."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rate_core.task import Task
+from rate_policy.config import HistoryConfig
+
+STACKS = {"pad": "tactile", "camera": "cameras"}  # for each kind of slow image, the input that it is one of
+
+
+class Turn(NamedTuple):
+    """One image to encode, at `phase` steps into each cycle."""
+
+    kind: Literal["pad", "camera"]
+    sensor: int
+    phase: int
+
+
+class Cadence:
+    """A cycle lasts one stride of the risk encoder's window. In it each pad and then each camera is encoded once.
+
+    All the pads' images are those of the cycle's first step. A camera's is that of its own turn. An episode's first
+    step encodes everything, and counts as the last pad's turn.
+    """
+
+    def __init__(self, task: Task, history: HistoryConfig) -> None:
+        pads, count = len(task.tactile), len(task.tactile) + len(task.cameras)
+        self.period = history.stride
+        phases = [number * self.period // count for number in range(count)]
+        self.turns = [Turn("pad", *each) for each in enumerate(phases[:pads])]
+        self.turns += [Turn("camera", *each) for each in enumerate(phases[pads:])]
+        self.first_phase, self._camera_phases = phases[pads - 1], np.array(phases[pads:], int)
+
+    def camera_ages(self, phases: np.ndarray) -> np.ndarray:
+        """At each of `phases`, (B,), how many steps old each camera's tokens are, (B, cameras)."""
+        return (phases[:, None] - self._camera_phases) % self.period
+
+    def risk_ages(self, phases: np.ndarray) -> np.ndarray:
+        """At each of `phases`, how many steps old the risk encoder's newest frame is."""
+        return (phases - self.first_phase) % self.period + self.first_phase

@@ -1,0 +1,93 @@
+"""A policy whose slow encoders take turns sees in the controller what it saw in training."""
+
+import dataclasses
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+
+from rate_data import load_episode
+from rate_data.exclusions import find_episodes
+from rate_eval.rollouts import Rollout, roll_out
+from rate_policy import Controller
+from rate_policy.export import load_network
+from rate_policy.networks.head import Tokens
+from rate_sim.cell import shared_cell
+from rate_training.dataset import Dataset
+from rate_training.stages.adapter import AdapterStage
+from support.samples import observation, random_policy, tiny_settings, write_episodes
+
+PAPERS_STRIDE = "network.history.stride=5"
+
+
+@pytest.fixture(scope="module")
+def folder(task, tmp_path_factory):
+    random_policy(path := tmp_path_factory.mktemp("cadence") / "policy", task, PAPERS_STRIDE, "aggregation.horizon=1")
+    return path
+
+
+@pytest.mark.parametrize(("stride", "pads"), [(5, ("left", "right")), (2, ("left", "right")), (3, ("left",))])
+@torch.no_grad()
+def test_training_sees_the_same_stale_features_as_the_controller(task, tmp_path, stride, pads):
+    task = task.model_copy(update={"tactile": pads})
+    overrides = f"network.history.stride={stride}", "aggregation.horizon=1"
+    random_policy(tmp_path / "policy", task, *overrides)
+    paths, settings = find_episodes(write_episodes(tmp_path / "data", task, 2, 24)), tiny_settings(*overrides)
+    data, network = Dataset(task, paths, settings, tmp_path), load_network(tmp_path / "policy")
+    stage = AdapterStage(data, settings, network, None).eval()
+    stage.prepare()
+    steps = np.arange(24, 48)
+    camera_steps, risk_steps = stage.last_encoded(steps)
+    state, risk = data.get("state", steps), data.get("risk", risk_steps)
+    touch = network.adapter(data.get("tactile_tokens", steps), risk)
+    tokens = Tokens(stage.frozen_camera_tokens(camera_steps), network.normaliser.state(state), touch)
+    actions = network.normaliser.positions(network.act.sample_actions(tokens), state)[:, 0]
+
+    controller, episode = Controller.load(tmp_path / "policy"), load_episode(paths[1])
+    for t in range(24):
+        np.testing.assert_allclose(controller.step(episode.observation(t)), actions[t], atol=2e-6)
+        assert controller.alert == pytest.approx(network.alert_head(risk)[t].item(), abs=1e-6)
+    ages = np.ravel([step - stage.train().last_encoded(np.full(8, step))[0] for step in [47] * 20])
+    assert set(ages) == set(range(stride))
+
+
+def watched(folder):
+    """A controller, and the list to which it adds the name of each input that it encodes."""
+    controller, encoded = Controller.load(folder), []
+    encode = controller.runtime.encode
+    controller.runtime.encode = lambda inputs: encoded.extend(inputs) or encode(inputs)
+    return controller, encoded
+
+
+def test_after_the_first_step_each_encodes_one_slow_image_at_most(task, folder):
+    (controller, encoded), seen, slow = watched(folder), observation(task, np.random.default_rng(0)), []
+    for _ in range(11):
+        encoded.clear()
+        controller.step(seen)
+        slow.append(encoded.count("camera") + encoded.count("pad"))
+    assert slow == [4, 1, 1, 0, 1, 1, 1, 1, 0, 1, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_missed_steps_never_leave_an_image_staler_than_in_training(task, folder, seed):
+    (controller, encoded), rng = watched(folder), np.random.default_rng(seed)
+    seen, ages = observation(task, rng), Counter()
+    for missed in rng.choice([0, 0, 1, 2, 4, 5, 13], 60):
+        controller.skip(missed)
+        encoded.clear()
+        due = controller.cameras_due()
+        controller.step(dataclasses.replace(seen, cameras={name: seen.cameras[name] for name in due}))
+        fresh = {*due, *encoded}
+        for name in (*task.cameras, "pad_contacts"):
+            ages[name] = 0 if name in fresh else ages[name] + missed + 1
+        assert max(ages.values()) < 5
+
+
+def test_a_rollout_is_the_same_whether_or_not_unread_cameras_are_drawn(task, folder):
+    brief, rollout = task.model_copy(update={"max_seconds": 0.8}), Rollout("random", folder, 1, 5)
+    ends = []
+    for watch in (None, lambda *_: None):
+        roll_out(brief, rollout, watch)
+        ends.append(shared_cell(brief).arm.read())
+    np.testing.assert_array_equal(*ends)

@@ -23,12 +23,25 @@ class Recipe:
     overrides: tuple[str, ...] = ()
 
 
-# A policy that is not here is the method of that name.
+# The methods are compared on a longer schedule than the preset's, and with every encoder at every step.
+_LONG = (
+    "static.steps=1500",
+    "act={steps: 6000, rate: 0.002}",
+    "risk={steps: 800, rate: 0.001}",
+    "adapter={steps: 1200, patience: null}",
+    "cadence=false",
+)
+_LONG_RATE = *_LONG, "act.steps=8000", "relative.share=0.25"
+# A policy that is not here is the method of that name, on the longer schedule.
 RECIPES = {
-    "tactile-long": Recipe("tactile", overrides=("act.steps=10000",)),  # rate's act, relative, risk and adapter steps
-    "rate-plain": Recipe("rate", overrides=("relative=null", "cadence=false")),
-    "rate-wiggle": Recipe("rate", overrides=("wiggle_mm=0.25", "wiggle_switch=alert")),
-    "rate-paper": Recipe("rate", TO_THE_LETTER),
+    "tactile-long": Recipe("tactile", overrides=(*_LONG, "act.steps=10000")),  # rate's act, risk and adapter steps
+    "rate": Recipe("rate", overrides=_LONG_RATE),
+    "rate-plain": Recipe("rate", overrides=(*_LONG, "relative=null")),
+    "rate-wiggle": Recipe("rate", overrides=(*_LONG_RATE, "wiggle_mm=0.25", "wiggle_switch=alert")),
+    "rate-paper": Recipe("rate", TO_THE_LETTER, _LONG),
+    "tactile-default": Recipe("tactile"),
+    "rate-default": Recipe("rate"),
+    "rate-every-step": Recipe("rate", overrides=("cadence=false",)),
 }
 
 
@@ -37,6 +50,7 @@ class Cell:
     task: str
     policy: str
     train_seed: int = 0
+    folder: str = ""  # of its log, if that is not of the test seeds
 
     @property
     def name(self) -> str:
@@ -50,7 +64,7 @@ class Cell:
 
     @property
     def log(self) -> Path:
-        return TRIALS / f"{self.name}.csv"
+        return TRIALS / self.folder / f"{self.name}.csv"
 
     @property
     def alerts(self) -> Path:
@@ -59,7 +73,7 @@ class Cell:
 
     @property
     def recipe(self) -> Recipe:
-        return RECIPES.get(self.policy, Recipe(self.policy))
+        return RECIPES.get(self.policy, Recipe(self.policy, overrides=_LONG))
 
 
 CELLS = [
@@ -67,5 +81,9 @@ CELLS = [
     *(Cell(task, policy) for policy in ("rate-plain", "rate-wiggle") for task in TASKS),
     *(Cell(USB, policy) for policy in (*ABLATIONS, "rate-paper")),
     *(Cell(USB, policy, seed) for seed in (1, 2) for policy in ("tactile", "rate-wiggle")),
+    *(Cell(task, policy) for policy in ("rate-default", "tactile-default") for task in TASKS),
     *(Cell(UR5E, policy) for policy in ("expert", "rate", "rate-wiggle")),
+]
+CADENCE_CELLS = [
+    Cell(task, policy, folder="cadence") for task in (USB, CAP) for policy in ("rate-default", "rate-every-step")
 ]

@@ -121,30 +121,44 @@ def _describe(run: StageRunner, method_name: str, parts: Parts) -> Manifest:
 
 def _run_stages(network: RateNetwork, method: Method, run: StageRunner) -> None:
     settings, config, alert = run.settings, run.settings.network, method.alert
-    static = None
+    encoders = _pretrain(network, method, run)
+    if network.risk is None:
+        _train_act(network, method, run, encoders)
+        return
+    assert network.tactile is not None
+    if settings.risk.warm_start:
+        network.risk.contact.encoder.load_state_dict(network.tactile.state_dict())
+    build_risk = partial(RiskStage, risk=network.risk, head=network.alert_head, alert=alert)
+    deciding = encoders, alert, config.history, settings.risk
+    with run.alongside("risk", build_risk, *deciding):
+        act = _train_act(network, method, run, encoders)
+    risk = run("risk", build_risk, *deciding)
+    run("adapter", partial(AdapterStage, network=network, alert=alert), act, risk, settings.adapter)
+
+
+def _pretrain(network: RateNetwork, method: Method, run: StageRunner) -> str | None:
+    """Return the stage's key, if the method has one."""
+    settings, config = run.settings, run.settings.network
     if method.contrastive:
         deciding = config.vision, config.tactile, settings.contrastive, settings.act.imagenet
-        static = run("contrastive", partial(ContrastiveStage, network=network), *deciding)
-    elif network.tactile is not None:
-        build_static = partial(StaticStage, encoder=network.tactile)
-        static = run("static", build_static, config.tactile, settings.decoder, settings.static)
-        if alert is not None:
-            run("probe", partial(ProbeStage, encoder=network.tactile, alert=alert), static, alert, settings.probe)
-        if network.risk is not None and settings.risk.warm_start:
-            network.risk.contact.encoder.load_state_dict(network.tactile.state_dict())
+        return run("contrastive", partial(ContrastiveStage, network=network), *deciding)
+    if network.tactile is None:
+        return None
+    build = partial(StaticStage, encoder=network.tactile)
+    return run("static", build, config.tactile, settings.decoder, settings.static)
+
+
+def _train_act(network: RateNetwork, method: Method, run: StageRunner, encoders: str | None) -> str:
+    """And then the probe, which shares the tactile features that the policy ends with. Return ACT's key."""
+    settings, config, alert = run.settings, run.settings.network, method.alert
     kind = FineTuningStage if method.contrastive else ActStage if network.relative is None else RelativeActStage
     additions = network.relative and settings.relative, network.cadence and config.history.stride
-    deciding_act = static, alert, config.vision, config.transformer, settings.imitation, settings.act, additions
-    train_act = partial(run, "act", partial(kind, network=network, alert=alert), *deciding_act)
-    if network.risk is None:
-        train_act()
-        return
-    build_risk = partial(RiskStage, risk=network.risk, head=network.alert_head, alert=alert)
-    deciding_risk = static, alert, config.history, settings.risk
-    with run.alongside("risk", build_risk, *deciding_risk):
-        act = train_act()
-    risk = run("risk", build_risk, *deciding_risk)
-    run("adapter", partial(AdapterStage, network=network, alert=alert), act, risk, settings.adapter)
+    deciding = encoders, alert, config.vision, config.transformer, settings.imitation, settings.act, additions
+    act = run("act", partial(kind, network=network, alert=alert), *deciding)
+    if alert is not None and network.tactile is not None:
+        build = partial(ProbeStage, encoder=network.tactile, alert=alert)
+        run("probe", build, act if settings.act.tune_tactile else encoders, alert, settings.probe)
+    return act
 
 
 def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: StageRunner) -> Trained:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 from rate_data.exclusions import find_episodes
 from rate_training import dataset, loop, preprocessed, stage_runner
@@ -42,13 +43,19 @@ def test_episodes_are_read_again_only_if_something_has_changed(task, episodes, t
     assert changed[1] and larger[1] and len({fingerprint, changed[0], larger[0]}) == 3
 
 
-def test_no_frozen_encoder_runs_twice_unless_it_has_been_tuned_since(task, episodes, tmp_path, monkeypatch):
+@pytest.mark.parametrize("tuned", [False, True])
+def test_nothing_is_encoded_twice(task, episodes, tmp_path, monkeypatch, tuned):
     labels = spy_on_labels(monkeypatch, dataset)
-    train(task, [episodes], tmp_path / "frozen", "rate", tiny_settings())
+    train(task, [episodes], tmp_path, "rate", tiny_settings(f"act.tune_tactile={tuned}"))
     assert len(labels) == len(set(labels)) == 6
-    labels.clear()
-    train(task, [episodes], tmp_path / "tuned", "rate", tiny_settings("act.tune_tactile=true"))
-    assert labels.count("Encoding tactile features") == 2 and len(labels) == 7
+
+
+def test_features_are_encoded_again_once_their_encoder_has_changed(task, episodes, tmp_path):
+    data, encoder = Dataset(task, find_episodes(episodes), tiny_settings(), tmp_path), torch.nn.Linear(8, 1)
+    for bias in (1.0, 2.0):
+        encoder.weight.data[:], encoder.bias.data[:] = 0, bias
+        data.cache("level", lambda steps: encoder(data.get("state", steps)), encoder)
+        assert (data.get("level", data.training) == bias).all()
 
 
 def test_the_risk_stage_gives_the_same_policy_in_another_process(task, episodes, tmp_path, monkeypatch):

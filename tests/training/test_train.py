@@ -33,11 +33,11 @@ STAGES = {
     "vision": ["act"],
     "tactile": ["static", "act"],
     "vital": ["contrastive", "act"],
-    "alert-discrete": ["static", "probe", "act"],
-    "alert-continuous": ["static", "probe", "act"],
-    "alert-transition": ["static", "probe", "act"],
+    "alert-discrete": ["static", "act", "probe"],
+    "alert-continuous": ["static", "act", "probe"],
+    "alert-transition": ["static", "act", "probe"],
     "context": ["static", "act", "risk", "adapter"],
-    "rate": ["static", "probe", "act", "risk", "adapter"],
+    "rate": ["static", "act", "probe", "risk", "adapter"],
 }
 
 
@@ -175,11 +175,11 @@ cli.main()
 
     monkeypatch.setattr(loop, "track", interrupted)
     monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", -1)
-    for _ in STAGES["rate"][3:]:
+    for _ in STAGES["rate"][2:]:
         with pytest.raises(KeyboardInterrupt):
             train(task, [episodes], tmp_path, "rate", tiny_settings())
     resumed = train(task, [episodes], tmp_path, "rate", tiny_settings()).policy
-    assert ran == [("act", 2), *((stage, step) for stage in STAGES["rate"][3:] for step in range(3))]
+    assert ran == [("act", 2), *((stage, step) for stage in STAGES["rate"][2:] for step in range(3))]
     assert (resumed / "weights.safetensors").read_bytes() == (rows[1] / "rate/weights.safetensors").read_bytes()
 
 

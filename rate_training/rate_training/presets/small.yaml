@@ -25,11 +25,11 @@ probe: {steps: 500, batch: 256, rate: 0.003}
 act:
   steps: 3200
   batch: 32
-  rate: 0.002
+  rate: 0.0015
   imagenet: false
   tune_tactile: false
   image_shift: 0.03
   state_noise: 0.05
-relative: {share: 0.75}
+relative: {share: 0.5}
 risk: {steps: 350, batch: 128, rate: 0.002}
 adapter: {steps: 600, batch: 64, rate: 0.001, patience: 2}

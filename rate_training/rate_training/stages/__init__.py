@@ -1,1 +1,1 @@
-"""The training stages, in the order static, probe, act, risk, adapter."""
+"""The training stages, in the order static, act, probe, risk, adapter."""

@@ -85,5 +85,7 @@ CELLS = [
     *(Cell(UR5E, policy) for policy in ("expert", "rate", "rate-wiggle")),
 ]
 CADENCE_CELLS = [
-    Cell(task, policy, folder="cadence") for task in (USB, CAP) for policy in ("rate-default", "rate-every-step")
+    Cell(task, policy, seed, folder="cadence")
+    for task, seed in ((USB, 0), (CAP, 0), (USB, 1), (USB, 2))
+    for policy in ("rate-default", "rate-every-step")
 ]

@@ -147,13 +147,13 @@ class Dataset:
             self._encoded_by[name] = weights
         self._arrays.pop(name, None)
         disk = self._preprocessed.disk
-        with distributed.sharing([name]):  # a killed run may have left one
+        try:
+            with distributed.sharing(range(0, len(self), _ENCODE_BATCH)) as starts:
+                for start in track(starts, f"Encoding {name.replace('_', ' ')}", len(starts)):
+                    rows = encode(np.arange(start, min(start + _ENCODE_BATCH, len(self)))).cpu().numpy()
+                    if name not in self._arrays:
+                        self._arrays[name] = disk.open(name, rows[0])
+                    self._arrays[name][start : start + len(rows)] = rows
+        finally:
             disk.unlink(name)
-        with distributed.sharing(range(0, len(self), _ENCODE_BATCH)) as starts:
-            for start in track(starts, f"Encoding {name.replace('_', ' ')}", len(starts)):
-                rows = encode(np.arange(start, min(start + _ENCODE_BATCH, len(self)))).cpu().numpy()
-                if name not in self._arrays:
-                    self._arrays[name] = disk.open(name, rows[0])
-                self._arrays[name][start : start + len(rows)] = rows
-        with distributed.sharing([name]):
-            disk.unlink(name)
+        distributed.accelerator().wait_for_everyone()

@@ -35,9 +35,18 @@ def size() -> int:
 
 
 @cache
+def _hosts() -> list[str]:
+    return accelerate.utils.gather_object([socket.gethostname()])
+
+
+def machine() -> int:
+    """This machine's number among the run's."""
+    return list(dict.fromkeys(_hosts())).index(socket.gethostname())
+
+
 def neighbours() -> tuple[int, int]:
     """This process's place among those on its machine, and their number."""
-    hosts, rank = accelerate.utils.gather_object([socket.gethostname()]), accelerator().process_index
+    hosts, rank = _hosts(), accelerator().process_index
     return hosts[:rank].count(hosts[rank]), hosts.count(hosts[rank])
 
 

@@ -123,20 +123,22 @@ def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> d
         stage.train()
         for step in track(range(start, steps), f"Stage {folder.name}", steps - start):
             terms = learner.learn(step)
-            saving = leading and time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S
-            if saving or step % _LOG_EVERY == 0 or step + 1 == steps:  # not always, since it makes a GPU wait
+            last = step + 1 == learner.schedule.end
+            saving = not last and leading and time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S
+            if saving or step % _LOG_EVERY == 0 or last:  # not always, since it makes a GPU wait
                 if not terms["loss"].isfinite():
                     raise RateError(f"Stage {folder.name} diverged by step {step}.", "Lower its `rate` with --set.")
                 _log(log, "training", {key: term.item() for key, term in terms.items()}, step)
-            if (step + 1) % max(steps // _VALIDATIONS, _LOG_EVERY) == 0 and step + 1 < steps:
+            if (step + 1) % max(steps // _VALIDATIONS, _LOG_EVERY) == 0 and not last:
                 _log(log, "validation", figures := _validate(stage, _VALIDATION_BATCHES), step + 1)
-                if step >= stage.settles_at:
+                # Corrections are too few to show in the held-out loss, so with them a stage runs to its end.
+                if step >= stage.settles_at and not stage.data.corrections.any():
                     learner.schedule.update(step + 1, distributed.from_leader(partial(itemgetter("loss"), figures)))
                 stage.train()
-            if step + 1 == learner.schedule.end < steps:
+            if last and step + 1 < steps:
                 say(f"Stage {folder.name} ends at step {step + 1}, since its held-out loss has stopped falling.")
                 break
-            if saving and step + 1 < steps:
+            if saving:
                 state = {"stage": stage.state_dict(), "optimiser": learner.optimiser.state_dict(), "step": step + 1}
                 state["schedule"] = learner.schedule.state
                 with atomic(folder / _CHECKPOINT) as scratch, scratch.open("wb") as file:

@@ -1,7 +1,6 @@
 """The episodes as the arrays that training reads. They are kept in the run's folder, for the next run there."""
 
 import hashlib
-import socket
 import zipfile
 from collections import deque
 from collections.abc import Sequence
@@ -38,7 +37,7 @@ class Preprocessed:
     def __init__(self, task: Task, episodes: Sequence[Entry], settings: Settings, run: Path) -> None:
         network, paths = settings.network, [entry.path for entry in episodes]
         *firsts, rows = accumulate((entry.length for entry in episodes), initial=0)
-        self.disk = DiskArrays(run / FOLDER / socket.gethostname(), rows)
+        self.disk = DiskArrays(run / FOLDER / str(distributed.machine()), rows)
         files = [(path.resolve(), path.stat().st_size, path.stat().st_ctime_ns) for path in paths]
         sizes = network.vision.size, network.tactile.size, settings.decoder.size
         source = hashlib.sha256(repr((reading_digest(), task.model_dump_json(), sizes, files)).encode()).hexdigest()
@@ -51,7 +50,7 @@ class Preprocessed:
             (self._rows,) = deque(track(done, "Reading episodes", len(jobs)), maxlen=1)
         self.checksum = self._checksum()
         with atomic(self.disk.folder / _INDEX) as scratch, scratch.open("wb") as file:
-            np.savez(file, allow_pickle=False, source=source, checksum=self.checksum, **self._rows)
+            np.savez(file, source=source, checksum=self.checksum, **self._rows)
 
     def open(self) -> dict[str, np.ndarray]:
         """What `store_episode` wrote, by name."""

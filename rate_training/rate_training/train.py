@@ -69,8 +69,8 @@ def refit(
     base = read_manifest(policy)
     if not base.parts.risk:
         raise RateError(f"The policy {policy} is of the method {base.method}, which has no adapter.", "Train it anew.")
-    if settings.network != base.network:
-        raise RateError("A refit cannot change the `network` settings.", "Leave them out, or train anew.")
+    if settings.network != base.network or find_method(base.method).parts(settings).cadence != base.parts.cadence:
+        raise RateError("A refit cannot change the `network` settings or `cadence`.", "Leave them out, or train anew.")
     with _open_run(task, folders, out, settings, any_task, base.training.get("validation_episodes", ())) as run:
         if not settings.any_aspect and (mismatch := aspect_mismatch(run.data.image_sizes, base.image_sizes)):
             raise RateError(f"In these episodes {mismatch}, on which {policy} was trained.", ASPECT_CURE)

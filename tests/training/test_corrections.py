@@ -86,8 +86,9 @@ def test_training_anew_also_ignores_what_the_policy_did(task, base, tmp_path):
 
 def test_a_refit_needs_an_adapter_and_the_same_network(task, base, tmp_path):
     old, policy = base
-    with pytest.raises(RateError, match="cannot change"):
-        refit(task, [old], tmp_path, policy, tiny_settings("network.history.frames=2"))
+    for change in ("network.history.frames=2", "cadence=false"):
+        with pytest.raises(RateError, match="cannot change"):
+            refit(task, [old], tmp_path, policy, tiny_settings(change))
     with pytest.raises(RateError, match="has no adapter"):
         refit(task, [old], tmp_path, train(task, [old], tmp_path, "vision", tiny_settings()).policy, tiny_settings())
 

@@ -78,7 +78,7 @@ class TorchRuntime:
                 for _ in range(_WARM_UP_RUNS):
                     run()
             torch.cuda.synchronize()
-            with torch.cuda.graph(graph):
+            with torch.cuda.graph(graph, stream=side):  # graphs of one stream would share their scratch memory
                 run()
         graph.replay()
         return graph.replay

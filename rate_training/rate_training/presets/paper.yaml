@@ -1,4 +1,5 @@
-# The paper's sizes, for a GPU, with our choices wherever we depart from it. Schedules are UniVTAC's where it has one.
+# The paper's sizes, for a GPU, with our choices wherever we depart from it.
+# Schedules are UniVTAC's where it has one, but ACT has 2,000 more steps, which `rate` spends on relative touch.
 seed: 0
 validation_share: 0.2
 network:

@@ -20,3 +20,5 @@ act:
 risk:
   ahead: 5
   warm_start: false
+adapter:
+  patience: null

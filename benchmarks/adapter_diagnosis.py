@@ -38,10 +38,10 @@ def imitation(stage: AdapterStage, steps: np.ndarray) -> dict[str, float]:
     """The arm joints' mean absolute error on the network's scale, and how far residuals move their chunk."""
     data, network = stage.data, stage.network
     (state, target, valid), tokens = stage.demonstrated(steps), data.get("tactile_tokens", steps)
-    camera_steps, risk_steps = stage.last_encoded(steps)
+    risk_steps = stage.risk_steps(steps)
 
     def chunk(tokens: torch.Tensor) -> torch.Tensor:
-        return network.act.sample_actions(Tokens(stage.frozen_camera_tokens(camera_steps), state, tokens))
+        return network.act.sample_actions(Tokens(stage.data.get("camera_tokens", steps), state, tokens))
 
     def apart(first: torch.Tensor, second: torch.Tensor) -> float:
         return round((first - second)[valid][:, ~network.normaliser.gripper].abs().mean().item(), 3)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cells import CADENCE_CELLS
-from experiment import trained_policy
+from experiment import training
 
 from rate_core.task import load_task
 from rate_data.trial_log import write_trials
@@ -25,7 +25,7 @@ def main() -> None:
     work = parser.parse_args().work
     for cell in (cell for cell in CADENCE_CELLS if not cell.log.exists()):
         task = load_task(cell.task_file)
-        trials = evaluate(task, {cell.policy: trained_policy(cell, task, work)}, SEEDS)
+        trials = evaluate(task, {cell.policy: training(cell).run(task, work, cell.name)}, SEEDS)
         write_trials(cell.log, (replace(trial, train_seed=cell.train_seed) for trial in trials))
 
 

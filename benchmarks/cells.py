@@ -16,11 +16,12 @@ ABLATIONS = "alert-discrete", "alert-continuous", "alert-transition", "context"
 
 @dataclass(frozen=True)
 class Recipe:
-    """`rate train`'s --method, --settings and --set, on the `small` preset."""
+    """`rate train`'s --method, --settings, --set and --preset."""
 
     method: str
     settings: str | None = None
     overrides: tuple[str, ...] = ()
+    preset: str = "small"
 
 
 # The methods are compared on a longer schedule than the preset's, and with every encoder at every step.
@@ -36,7 +37,6 @@ _LONG_RATE = *_LONG, "act.steps=8000", "relative.share=0.25"
 RECIPES = {
     "tactile-long": Recipe("tactile", overrides=(*_LONG, "act.steps=10000")),  # rate's act, risk and adapter steps
     "rate": Recipe("rate", overrides=_LONG_RATE),
-    "rate-plain": Recipe("rate", overrides=(*_LONG, "relative=null")),
     "rate-wiggle": Recipe("rate", overrides=(*_LONG_RATE, "wiggle_mm=0.25", "wiggle_switch=alert")),
     "rate-paper": Recipe("rate", TO_THE_LETTER, _LONG),
     "tactile-default": Recipe("tactile"),
@@ -86,6 +86,6 @@ CELLS = [
 ]
 CADENCE_CELLS = [
     Cell(task, policy, seed, folder="cadence")
-    for task, seed in ((USB, 0), (CAP, 0), (USB, 1), (USB, 2))
+    for task, seed in ((USB, 0), (USB, 1), (CAP, 0))
     for policy in ("rate-default", "rate-every-step")
 ]

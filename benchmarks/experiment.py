@@ -7,7 +7,6 @@ Run it again to resume. A PATTERN, such as 'bottle_cap.*', picks cells by TASK.P
 
 import argparse
 import json
-import shutil
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
@@ -18,33 +17,26 @@ from cells import CELLS, DEMONSTRATIONS, TASKS, TEST_SEEDS, Cell
 from rate_core.errors import exit_on_bad_input
 from rate_core.files import atomic
 from rate_core.progress import say
-from rate_core.task import Task, load_task
+from rate_core.task import load_task
 from rate_data.trial_log import write_trials
+from rate_eval.benchmark.cell import Training
 from rate_eval.rollouts import evaluate
-from rate_sim.collect import collect
 from rate_sim.requirements import EXPERT
 from rate_training.settings import load_settings
-from rate_training.train import train
 
 
-def trained_policy(cell: Cell, task: Task, work: Path) -> Path:
-    """Cells of one task and training seed share a run, and so the stages that they have in common."""
-    episodes, recipe = work / task.name, cell.recipe
-    collect(task, DEMONSTRATIONS, 0, episodes)
-    settings = load_settings("small", recipe.settings, [*recipe.overrides, f"seed={cell.train_seed}"])
-    trained = train(task, [episodes], work / f"{task.name}.{cell.train_seed}", recipe.method, settings)
-    shutil.rmtree(folder := work / cell.name, ignore_errors=True)
-    with atomic(folder) as scratch:
-        shutil.copytree(trained.policy, scratch)
-    return folder
+def training(cell: Cell) -> Training:
+    recipe = cell.recipe
+    settings = load_settings(recipe.preset, recipe.settings, [*recipe.overrides, f"seed={cell.train_seed}"])
+    return Training(recipe.method, settings, DEMONSTRATIONS)
 
 
 def run(cell: Cell, work: Path) -> None:
     task = load_task(cell.task_file)
-    policy = None if cell.policy == EXPERT else trained_policy(cell, task, work)
+    policy = None if cell.policy == EXPERT else training(cell).run(task, work, cell.name)
     if policy is not None and cell.task in TASKS and cell == Cell(cell.task, "rate"):
         with atomic(cell.alerts) as scratch:
-            scratch.write_text(json.dumps(alert_quality(policy, work / task.name)) + "\n")
+            scratch.write_text(json.dumps(alert_quality(policy, training(cell).collect(task, work))) + "\n")
     trials = evaluate(task, {cell.policy: policy}, TEST_SEEDS)
     write_trials(cell.log, (replace(trial, train_seed=policy and cell.train_seed) for trial in trials))
     say(f"{cell.name}: {sum(trial.success for trial in trials)} of {len(trials)}.")

@@ -14,7 +14,8 @@ import subprocess
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from cells import DEMONSTRATIONS, TEST_SEEDS, USB, Cell
+from cells import TEST_SEEDS, USB, Cell
+from experiment import training
 
 from rate_core import RateError
 from rate_core.errors import exit_on_bad_input
@@ -26,7 +27,6 @@ from rate_data.trial_log import read_trials, write_trials
 from rate_eval.rollouts import evaluate
 from rate_policy.outside.lerobot import LeRobotSource, find_interpreter
 from rate_policy.outside.lerobot_checkpoint import CONFIG
-from rate_sim.collect import collect
 
 VALIDATION_SEEDS = range(10_000, 10_060)
 LEAST_CPU_SECONDS = 4 * 13 * 60  # `rate train` takes about 13 minutes of one core with the `small` preset
@@ -97,8 +97,7 @@ _KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
 def exported(task: Task, work: Path) -> Path:
     """The same demonstrations as `experiment.py` trains on."""
     if not (dataset := work / f"{task.name}.lerobot").exists():
-        collect(task, DEMONSTRATIONS, 0, work / task.name)
-        export_dataset(work / task.name, dataset)
+        export_dataset(training(Cell(USB, "rate")).collect(task, work), dataset)
     return dataset
 
 

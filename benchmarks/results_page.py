@@ -6,10 +6,11 @@
 import json
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 
-from cells import ABLATIONS, CELLS, TASKS, UR5E, USB, Cell
+from cells import ABLATIONS, CADENCE_CELLS, CELLS, TASKS, UR5E, USB, Cell
 
 from rate_data.trial_log import Trial, read_trials
 from rate_eval.comparison import compare
@@ -125,6 +126,39 @@ def seeds_table() -> Table:
     return [["Training seed", "rate-wiggle", "tactile", *_PAIRED], *rows]
 
 
+def lerobot_table() -> Table:
+    ours = [Cell(USB, "tactile")]
+    rows = [
+        [cell.policy, rates(cell), *(["", "", ""] if [cell] == ours else paired([cell], ours))]
+        for cell in (Cell(USB, policy) for policy in ("tactile", "rate", "lerobot-act", "lerobot-diffusion"))
+    ]
+    return [["Policy", "SR / CSSR", *_PAIRED], *rows]
+
+
+def default_table() -> Table:
+    pairs = {task: ([Cell(task, "rate-default")], [Cell(task, "rate")]) for task in TASKS}
+    return [["Task", "rate-default", "rate", *_PAIRED], *_with_total(pairs)]
+
+
+def cadence_table() -> Table:
+    pairs = {
+        f"{cell.task}, {cell.train_seed}": ([cell], [replace(cell, policy="rate-every-step")])
+        for cell in CADENCE_CELLS
+        if cell.policy == "rate-default"
+    }
+    return [["Task and training seed", "With the cadence", "Without", *_PAIRED], *_with_total(pairs)]
+
+
+def _with_total(pairs: dict[str, tuple[list[Cell], list[Cell]]]) -> Table:
+    """A row of successes for each pair, and one for them all."""
+
+    def successes(cells: list[Cell]) -> str:
+        return f"{sum(trial.success for trial in done)} of {len(done)}" if (done := trials(*cells)) else NOT_RUN
+
+    total = [list(chain(*side)) for side in zip(*pairs.values(), strict=True)]
+    return [[name, *map(successes, pair), *paired(*pair)] for name, pair in (pairs | {"All": total}).items()]
+
+
 def other_rig_table() -> Table:
     pairs = [(Cell(UR5E, policy), Cell(USB, policy)) for policy in ("expert", "rate", "rate-wiggle")]
     rows = [[other.policy, rates(other), rates(ours), *paired([other], [ours])] for other, ours in pairs]
@@ -149,6 +183,9 @@ TABLES = {
     "additions": additions_table,
     "ablations": ablations_table,
     "seeds": seeds_table,
+    "lerobot": lerobot_table,
+    "default": default_table,
+    "cadence": cadence_table,
     "other_rig": other_rig_table,
     "alert": alert_table,
 }

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, PrivateAttr, model_validator
 
 from rate_core.dataset_keys import DatasetKeys
 from rate_core.errors import RateError
@@ -35,6 +35,7 @@ class Contact(Schema):
     benign_change: PositiveFloat = 2.0
     benign_depth_mm: PositiveFloat = 0.1  # changes from the settled grasp up to these raise no alert
     benign_shear_mm: PositiveFloat = 0.1
+    alert: Literal["load", "jam", "slip"] = "load"  # from depth and shear; shear alone; or the imprint's movement
     regrasp: PositiveFloat = 0.004  # a gripper joint that moves this far, in its units, has a new grasp
 
     def safe_limit(self, field: str) -> float | None:
@@ -62,8 +63,9 @@ class Task(Schema):
     pads: Literal["depth", "markers", "plain"] = "depth"  # the last two give colour alone
     home: tuple[float, ...] | None = None
     rendering: Rendering = Rendering()
-    scene: str | None = None
+    scene: str | None = None  # a shipped name, FILE.py:Class or module:Class
     dataset: DatasetKeys = DatasetKeys()
+    _scene_folder: Path | None = PrivateAttr(None)
 
     @model_validator(mode="before")
     @classmethod
@@ -115,6 +117,11 @@ class Task(Schema):
         if self.pads == "markers" and self.rendering.marker_gain != 1:
             raise ValueError("rendering.marker_gain: leave it out, since `pads: markers` show their true travel")
         return self
+
+    @property
+    def scene_folder(self) -> Path | None:
+        """Where the task file is, if it names a scene's code. It is never stored, so a stored task runs no code."""
+        return self._scene_folder
 
     @property
     def period_ns(self) -> int:
@@ -172,4 +179,7 @@ def load_task(path: Path) -> Task:
     if isinstance(robot := values.get("robot"), str) and robot.lower().endswith((".yaml", ".yml")):
         # Read here and not by `Task`, so that a task inside an episode or a policy needs no other file.
         values["robot"] = load_description(path.parent / expand_home(robot))
-    return validate(Task, values, source, "Correct those keys; docs/files.md lists them all.")
+    task = validate(Task, values, source, "Correct those keys; docs/files.md lists them all.")
+    if ":" in (task.scene or ""):
+        task._scene_folder = path.absolute().parent
+    return task

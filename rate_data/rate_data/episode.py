@@ -32,6 +32,7 @@ class Episode:
     Attributes:
         task: The task that it was made for.
         simulated: Whether it comes from simulation.
+        source: Where its steps came from.
         stamps_ns: Each step's time, (T,).
         state: Measured joint positions, (T, joints).
         action: Where the joints were told to be at the next step, (T, joints).
@@ -54,7 +55,7 @@ class Episode:
                 raise RateError(f"{path} is not one of RATE's episodes.", "Convert it first, with `rate import`.")
             check_version(file.attrs["version"], EPISODE_VERSION, source)
             self.task = validate(Task, json.loads(file.attrs["task"]), source, _CURE)
-            self.simulated = bool(file.attrs["simulated"])
+            self.simulated, self.source = bool(file.attrs["simulated"]), file.attrs.get("source")
             self.stamps_ns: np.ndarray = file["stamp_ns"][:]
             self.state: np.ndarray = file["state"][:]
             self.action: np.ndarray = file["action"][:]

@@ -1,6 +1,7 @@
 """How far the pads are from the settled grasp at each step. Gripping alone is benign, so it counts as zero."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,6 +13,8 @@ from rate_core.touch import coarsen
 from rate_data.episode import Episode
 
 _THUMBNAIL = (40, 30)  # fine enough to show markers moving, and coarse enough to average out noise
+# An object that has turned in the grip leaves the depth changed long after a jam, and a slip shows as a moving imprint.
+_ONLY_FIELD = {"jam": "shear", "slip": "depth"}
 
 
 def episode_load(task: Task, episode: Episode, fields: Collection[str] | None = None) -> np.ndarray:
@@ -52,15 +55,20 @@ class LoadMeter:
         Returns:
             The largest change of depth and the mean change of shear in millimetres, (T, 2), with zeros for one that is
             lacking. Where both are, the mean change of the image in grey levels, (T, 1).
+            The task's `contact.alert` may leave one of the two out, and for `slip` changes are since the last step.
         """
         gripper = np.hstack([action[:, self._task.gripper_mask], state[:, self._task.gripper_mask]])
         grasp, pads = GraspLoad(self._task.contact.regrasp), self._task.tactile
         load = np.zeros((len(state), 2 if self.coarse else 1), np.float32)
+        alert = self._task.contact.alert
+        streams: Mapping[str, Sequence[Any]] = self.coarse or {"image": self._thumbnails}
+        if len(streams) > 1 and alert in _ONLY_FIELD:
+            streams = {_ONLY_FIELD[alert]: streams[_ONLY_FIELD[alert]]}
         for step, grip in enumerate(gripper if pads else ()):
             grasp.update_gripper(time_ns := step * self._task.period_ns, grip)
-            for column, field in enumerate(("depth", "shear") if self.coarse else ("image",)):
-                if rows := self.coarse.get(field) if self.coarse else self._thumbnails:
-                    load[step, column] = max(
-                        grasp.measure(time_ns, pad, field, rows[step][i]) for i, pad in enumerate(pads)
-                    )
+            for field, rows in streams.items():
+                readings = [(pad, field, coarse) for pad, coarse in zip(pads, rows[step], strict=True)]
+                load[step, int(field == "shear")] = max(grasp.measure(time_ns, *each) for each in readings)
+                for each in readings if alert == "slip" else ():
+                    grasp.zero(*each)
         return load

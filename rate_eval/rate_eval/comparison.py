@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rate_data.trial_log import Trial
 from rate_eval.scores import Z_95
@@ -47,6 +47,12 @@ def compare(*logs: Sequence[Trial]) -> list[Comparison]:
         for first, second in itertools.combinations(policies, 2)
         if (pairs := _count_pairs(policies[first], policies[second]))
     ]
+
+
+def compare_pooled(trials: Sequence[Trial]) -> list[Comparison]:
+    """Every two policies over all tasks at once, from trials that have seeds."""
+    numbers = {key: number for number, key in enumerate({(trial.task, trial.seed) for trial in trials})}
+    return compare([replace(trial, task="All", seed=numbers[trial.task, trial.seed]) for trial in trials])
 
 
 def _count_pairs(first: _Outcomes, second: _Outcomes) -> Counter[tuple[int, int]]:

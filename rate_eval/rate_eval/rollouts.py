@@ -82,7 +82,15 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
         tick = direct_tick(cell, supervisor, plan, cameras_due=controller.cameras_due, draw_pads=draw_pads)
     else:
         tick = direct_tick(cell, supervisor, plan)
-    return play(cell, supervisor, tick, policy=rollout.policy, number=rollout.number, seed=rollout.seed)
+    return play(
+        cell,
+        supervisor,
+        tick,
+        policy=rollout.policy,
+        number=rollout.number,
+        seed=rollout.seed,
+        busy=lambda: controller is None and expert.busy,
+    )
 
 
 def shared_controller(place: PolicyPlace, task: Task, latency_ms: float = 0.0) -> AnyController:

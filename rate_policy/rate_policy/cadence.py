@@ -31,11 +31,7 @@ class Cadence:
         phases = [number * self.period // count for number in range(count)]
         self.turns = [Turn("pad", *each) for each in enumerate(phases[:pads])]
         self.turns += [Turn("camera", *each) for each in enumerate(phases[pads:])]
-        self.first_phase, self._camera_phases = phases[pads - 1], np.array(phases[pads:], int)
-
-    def camera_ages(self, phases: np.ndarray) -> np.ndarray:
-        """At each of `phases`, (B,), how many steps old each camera's tokens are, (B, cameras)."""
-        return (phases[:, None] - self._camera_phases) % self.period
+        self.first_phase = phases[pads - 1]
 
     def risk_ages(self, phases: np.ndarray) -> np.ndarray:
         """At each of `phases`, how many steps old the risk encoder's newest frame is."""

@@ -87,4 +87,5 @@ class Parts(Schema):
     risk: bool
     alert: bool
     relative: bool = False
+    regrasps: bool = False  # whether relative touch takes a new zero with each grasp, or keeps the first frame's
     cadence: bool = False  # whether the slow encoders take turns

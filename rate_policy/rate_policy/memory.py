@@ -5,37 +5,41 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rate_core.grasp import Grasp
 from rate_policy.cadence import Cadence, Turn
 from rate_policy.folder import Manifest
 from rate_policy.runtime.base import Arrays, Runtime
 
 
 class Memory:
-    """Encodes every image at every step, and keeps the first frame's touch and the risk encoder's window."""
+    """Encodes every image at every step, and keeps the settled grasp's touch and the risk encoder's window."""
 
     def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
         self._parts, self._cameras, self._runtime = manifest.parts, manifest.task.cameras, runtime
         self._offsets = [offset // manifest.cycle for offset in manifest.network.history.offsets()]  # in frames kept
         self._contacts: deque[np.ndarray] = deque(maxlen=1 - self._offsets[0])
         self._recalled: dict[str, np.ndarray] = {}
+        self._task, self._grasp = manifest.task, Grasp(manifest.task.contact.regrasp)
 
     def cameras_due(self) -> Sequence[str]:
         """The cameras whose images the next `recall` reads."""
         return self._cameras
 
     def clear_history(self) -> None:
-        """Forget the recent frames, and keep the first."""
+        """Forget the recent frames, and keep the zero of touch."""
         self._contacts.clear()
 
     def skip(self, steps: int) -> None:
         """Say that `steps` were missed, so that older frames keep their age."""
         self._repeat_last_contact(steps)
 
-    def recall(self, inputs: Arrays) -> Arrays:
-        """Take what `preprocess` gives. Return what the runtime's `decide` needs from earlier steps."""
+    def recall(self, step: int, inputs: Arrays) -> Arrays:
+        """Take what `preprocess` gives at `step`. Return what the runtime's `decide` needs from earlier steps."""
         features = self._encode(inputs)
-        if self._parts.relative:
-            self._recalled.setdefault("rest", features["touch"])
+        if self._parts.regrasps:
+            self._grasp.update_gripper(step * self._task.period_ns, inputs["state"][self._task.gripper_mask])
+        if self._parts.relative and ("rest" not in self._recalled or self._grasp.settling(step * self._task.period_ns)):
+            self._recalled["rest"] = features["touch"]
         return dict(self._recalled)
 
     def _encode(self, inputs: Arrays) -> Arrays:
@@ -57,7 +61,7 @@ class Memory:
 class CadencedMemory(Memory):
     """Encodes the slow images in turn, and keeps each one's features until its next turn.
 
-    A turn that was missed is made up at the next step, so nothing is ever staler than it was in training.
+    A turn that was missed is made up at the next step, so nothing is ever a whole cycle old.
     """
 
     def __init__(self, manifest: Manifest, runtime: Runtime) -> None:

@@ -2,26 +2,29 @@
 
 import atexit
 import math
-import pkgutil
 from collections.abc import Callable
 from functools import cache
 
 import mujoco
 import numpy as np
 
+from rate_core import RateError
 from rate_core.devices import TactileSensor
 from rate_core.rig import Limits
-from rate_core.robot.model import RobotModel
 from rate_core.task import Task
 from rate_data.noisy_frame import NoisyFrame
 from rate_robot.supervisor import Supervisor
-from rate_sim.arm import FINGER_SIDES, SimulatedArm, add_arm
-from rate_sim.cameras import HEIGHT, WIDTH, SimulatedCamera, add_cameras
+from rate_sim.arm import SimulatedArm
+from rate_sim.cameras import NoisyCamera, SimulatedCamera
 from rate_sim.colour_pad import SimulatedColourPad
-from rate_sim.gel import GelPad, add_pads
-from rate_sim.requirements import SCENES, check_simulable
-from rate_sim.scene import Expert, Scene
-from rate_sim.scenes.hand import Hand
+from rate_sim.gel import GelPad, cell_places
+from rate_sim.grippers import FINGER_SIDES
+from rate_sim.hand import Hand
+from rate_sim.imprint import GivenImprint, Imprint, TracedImprint
+from rate_sim.loading import CURE, load_scene
+from rate_sim.requirements import check_simulable
+from rate_sim.scene import Expert
+from rate_sim.world import build_model
 
 LATENCY_NS = 30_000_000  # from a step's stamp until its command takes effect
 _SERVO_PERIOD_NS = 10_000_000  # at most
@@ -42,17 +45,19 @@ class Cell:
         self.task, self.robot = task, task.require_robot()
         self._servo_steps = math.ceil(task.period_ns / _SERVO_PERIOD_NS)
         self._servo_period_ns = task.period_ns // self._servo_steps
-        scene_type: type[Scene] = pkgutil.resolve_name(SCENES[str(task.scene)])
-        self.model = _build_model(scene_type.build(), self.robot, self._servo_period_ns / 1e9 / _PHYSICS_STEPS)
+        scene_type = load_scene(task)
+        hardware, timestep = scene_type.hardware, self._servo_period_ns / 1e9 / _PHYSICS_STEPS
+        try:
+            self.model = build_model(scene_type.build(), hardware, task, timestep)
+        except ValueError as error:
+            raise RateError(f"The scene {task.scene} cannot be built: {error}", CURE) from None
         self.data = mujoco.MjData(self.model)
         self.scene = scene_type(self.model, self.data)
-        self.arm = SimulatedArm(self.model, self.data, self.robot)
-        self._renderer = mujoco.Renderer(self.model, HEIGHT, WIDTH, max_geom=200)
-        self.cameras = {name: SimulatedCamera(name, self._renderer, self.data, self.clock) for name in task.cameras}
-        self._gels = {
-            side: GelPad(side, self.model, self.data, self.scene.held, self.scene.imprint, self.clock)
-            for side in FINGER_SIDES
-        }
+        self.arm = SimulatedArm(self.model, self.data, self.robot, hardware.gripper)
+        self._renderer = mujoco.Renderer(self.model, *hardware.image_size[::-1], max_geom=self.model.ngeom + 200)
+        camera_type = NoisyCamera if hardware.imperfect else SimulatedCamera
+        self.cameras = {name: camera_type(name, self._renderer, self.data, self.clock) for name in task.cameras}
+        self._gels = {side: self._gel(f"{side}_pad") for side in FINGER_SIDES}
         self._colour_pads = {
             name: SimulatedColourPad(self._gels[name], task) for name in task.tactile if task.pads != "depth"
         }
@@ -61,6 +66,12 @@ class Cell:
         }
         self.now_ns = 0
         self.reset(0)
+
+    def _gel(self, pad: str) -> GelPad:
+        pad_mm, given = self.task.rendering.pad_mm, self.scene.imprint
+        where = self.data, pad, *cell_places(pad_mm)
+        imprint: Imprint = GivenImprint(*given, *where) if given else TracedImprint(self.model, *where)
+        return GelPad(pad, self.model, self.data, pad_mm, imprint, self.clock, imperfect=self.scene.hardware.imperfect)
 
     def clock(self) -> int:
         """`now_ns`, for whatever takes a clock."""
@@ -72,7 +83,7 @@ class Cell:
 
     def noisy_frames(self) -> dict[str, NoisyFrame]:
         """What each sensor last gave, by its dataset in an episode. A colour pad's noise cannot be taken apart."""
-        frames = {f"cameras/{name}": camera.frame for name, camera in self.cameras.items()}
+        frames = {f"cameras/{name}": each.frame for name, each in self.cameras.items() if isinstance(each, NoisyCamera)}
         for name in () if self._colour_pads else self.pads:
             frames |= {f"tactile/{name}/{field}": frame for field, frame in self._gels[name].frames.items()}
         return frames
@@ -82,7 +93,7 @@ class Cell:
         return Supervisor(self.arm, self.task, limits, self.clock, self._servo_period_ns, LATENCY_NS)
 
     def reset(self, seed: int) -> None:
-        """Begin the episode that `seed` fixes, with the object already in the gripper."""
+        """Begin the episode that `seed` fixes."""
         start_rng, scene_rng, self._expert_rng, *device_rngs = map(
             np.random.default_rng, np.random.SeedSequence(seed).spawn(3 + len(self._gels) + len(self.cameras))
         )
@@ -93,12 +104,15 @@ class Cell:
             pad.reset()
         home = np.array(self.task.home)
         tool = self.robot.tool_pose(home)
-        tool[:3, 3] += start_rng.uniform(-_START_SPREAD_M, _START_SPREAD_M, 3)
+        if self.scene.hardware.imperfect:
+            tool[:3, 3] += start_rng.uniform(-_START_SPREAD_M, _START_SPREAD_M, 3)
         self._start = self.robot.solve_ik(tool, home)
 
         mujoco.mj_resetData(self.model, self.data)
+        if (start := self.scene.reset(scene_rng, tool)) is not None:
+            home[-1] = self.robot.gripper.position(1000 * start.opening)
+            self._start = self.robot.solve_ik(start.tool, home)
         self.arm.place(self._start)
-        self.scene.reset(scene_rng, tool)
         mujoco.mj_forward(self.model, self.data)
         for _ in range(round(_SETTLE_S * self.task.rate_hz)):
             self.advance(lambda: None)
@@ -106,7 +120,7 @@ class Cell:
     def expert(self, start: np.ndarray | None = None) -> Expert:
         """This episode's demonstrator, from the joint positions `start` or those of `reset`."""
         start = self._start if start is None else start
-        hand = Hand(self.robot, self._expert_rng, self._gels.values(), start, 1 / self.task.rate_hz)
+        hand = Hand(self.robot, self._gels.values(), start, 1 / self.task.rate_hz)
         return self.scene.expert(hand, self._expert_rng)
 
     def advance(self, servo: Callable[[], None]) -> None:
@@ -128,26 +142,3 @@ def shared_cell(task: Task) -> Cell:
     cell = Cell(task)
     atexit.register(cell.close)
     return cell
-
-
-def _build_model(spec: mujoco.MjSpec, robot: RobotModel, timestep: float) -> mujoco.MjModel:
-    spec.compiler.degree = False
-    spec.option.timestep = timestep
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    # An exact friction cone that is stiffer than the normal keeps a held object from creeping out of the pads.
-    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 30
-    quality = spec.visual.quality
-    quality.shadowsize, quality.offsamples, quality.numslices, quality.numstacks, quality.numquads = 0, 4, 12, 4, 1
-    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = [0.45] * 3, [0.35] * 3
-    spec.visual.headlight.specular = [0] * 3
-    spec.stat.extent = 1.0  # the clipping planes are multiples of this, so the nearest is at 1 cm
-    spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, dir=(-0.2, -0.4, -1), diffuse=[0.4] * 3)
-    spec.worldbody.add_geom(
-        name="table", type=mujoco.mjtGeom.mjGEOM_BOX, pos=(0, 0, -0.01), size=(5, 5, 0.01), rgba=(0.62, 0.56, 0.48, 1)
-    )
-    add_arm(spec, robot)
-    add_pads(spec)
-    add_cameras(spec)
-    for geom in spec.geoms:
-        geom.contype = geom.conaffinity = 0
-    return spec.compile()

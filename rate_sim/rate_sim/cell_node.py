@@ -98,7 +98,10 @@ class CellNode(RateNode):
             patience_s = _SILENCE_S if self._process.spin_until(answered, patience_s) else 0.0
             return touch
 
-        trial = play(cell, supervisor, tick, policy=self.policy or "guided", number=number, seed=seed)
+        def busy() -> bool:
+            return self.policy == EXPERT and expert.busy
+
+        trial = play(cell, supervisor, tick, policy=self.policy or "guided", number=number, seed=seed, busy=busy)
         self._await_nodes(self.now_ns() - self.task.period_ns)  # so that a bag has every step before it has the stop
         if trial.ending != STOPPED:
             supervisor.stop()

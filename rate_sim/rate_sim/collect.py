@@ -16,7 +16,7 @@ from rate_core.task import Task
 from rate_data import load_episode
 from rate_data.episode_writer import write_episode
 from rate_sim.cell import shared_cell
-from rate_sim.requirements import EXPERT
+from rate_sim.requirements import EXPERT, scene_digest
 from rate_sim.trial import direct_tick, play
 
 _MAX_ATTEMPTS_PER_EPISODE = 2
@@ -53,16 +53,20 @@ def collect(task: Task, episodes: int, seed: int, out: Path) -> Collection:
 
 def _demonstrate(task: Task, out: Path, seed: int) -> Path | None:
     path = out / f"{task.name}-{seed:06d}.hdf5"
+    source = f"expert, seed {seed}" + (f", scene {digest}" if (digest := scene_digest(task)) else "")
     if path.exists():
         with load_episode(path) as existing:
-            if existing.task.model_copy(update={"contact": task.contact}) != task:  # those only score and label
+            # The keys under `contact` only score and label.
+            if existing.task.model_dump(exclude={"contact"}) != task.model_dump(exclude={"contact"}):
                 raise RateError(f"{path} was collected with a different task file.", "Choose another --out folder.")
+            if digest and existing.source != source:
+                raise RateError(f"{path} was collected before the scene's last edit.", "Choose another --out folder.")
         return path
     cell = shared_cell(task)
     cell.reset(seed)
     expert, supervisor = cell.expert(), cell.supervisor(Limits())
     try:
-        with write_episode(path, task, simulated=True, source=f"expert, seed {seed}") as writer:
+        with write_episode(path, task, simulated=True, source=source) as writer:
 
             def record(observation: Observation, touch: Mapping[str, Touch]) -> np.ndarray:
                 if not all(reading.fields() for reading in touch.values()):  # its markers are lost
@@ -74,7 +78,7 @@ def _demonstrate(task: Task, out: Path, seed: int) -> Path | None:
                 return plan
 
             tick = direct_tick(cell, supervisor, record, draw_pads=task.pads != "depth")
-            if not play(cell, supervisor, tick, policy=EXPERT, number=1, seed=seed).success:
+            if not play(cell, supervisor, tick, policy=EXPERT, number=1, seed=seed, busy=lambda: expert.busy).success:
                 raise _ExpertFailedError
     except _ExpertFailedError:
         return None

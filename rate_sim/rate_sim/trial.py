@@ -14,16 +14,26 @@ from rate_perception.gelsight import pad_image
 from rate_robot.supervisor import Supervisor
 from rate_sim.cell import Cell
 
-HOLD_S = 0.5  # the goal must hold this long, so that ramming through it is no success
-
 # Senses once and gets a command to the supervisor. It returns what the pads felt.
 Tick = Callable[[], Mapping[str, Touch]]
 # An observation and the touch behind it, to the joint positions for the next steps, (K, joints).
 Planner = Callable[[Observation, Mapping[str, Touch]], np.ndarray]
 
 
-def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number: int, seed: int) -> Trial:
-    """Run a freshly reset cell until the goal holds, time runs out or the arm stops. The operator has no time limit."""
+def play(
+    cell: Cell,
+    supervisor: Supervisor,
+    tick: Tick,
+    *,
+    policy: str,
+    number: int,
+    seed: int,
+    busy: Callable[[], bool] = bool,
+) -> Trial:
+    """Run a freshly reset cell until the goal holds, the attempt is lost, time runs out or the arm stops.
+
+    The operator has no time limit. While `busy` says so, an expert goes on past the goal, to the end of its script.
+    """
     task = cell.task
     force, peaks = 0.0, dict[str, float]()
     steps = operated = held = 0
@@ -37,8 +47,10 @@ def play(cell: Cell, supervisor: Supervisor, tick: Tick, *, policy: str, number:
         operated += supervisor.mode is Mode.TELEOP
         if supervisor.mode not in (Mode.POLICY, Mode.TELEOP):
             ending = supervisor.reason or STOPPED
-        elif held >= HOLD_S * task.rate_hz:
+        elif held >= max(cell.scene.hold_s * task.rate_hz, 1) and (operated or not busy()):
             ending = CORRECTED if operated else "done"
+        elif lost := cell.scene.lost():
+            ending = lost
         elif steps - operated >= task.max_seconds * task.rate_hz:
             ending = "timeout"
     return Trial(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import safetensors.torch
 import torch
 
 from rate_core import RateError
+from rate_core.grasp import Grasp
 from rate_core.progress import track
 from rate_core.task import Task
 from rate_data import load_episode
@@ -102,10 +104,6 @@ class Dataset:
         """Rows of an array that `store_episode` or `cache` has made. `steps` may have any shape."""
         return self.tensor(self._arrays[name][steps])
 
-    def get_each(self, name: str, steps: np.ndarray) -> torch.Tensor:
-        """`get`, with a step for each sensor, (B, sensors)."""
-        return self.tensor(self._arrays[name][steps, np.arange(steps.shape[1])])
-
     def width(self, name: str) -> int:
         """How many numbers a step's row of `name` has."""
         return self._arrays[name][0].size
@@ -126,6 +124,17 @@ class Dataset:
         wanted = steps[:, None] + np.asarray(offsets)
         clamped = wanted.clip(self.first[steps, None], self.last[steps, None])
         return clamped, self.tensor(clamped == wanted)
+
+    @cached_property
+    def grasped(self) -> np.ndarray:
+        """For each step, the step at which its grasp settled or its episode began, as a running policy finds it."""
+        grips, zeroed = self._arrays["state"][:, self.task.gripper_mask], np.arange(len(self)) == self.first
+        for rows in self._spans:
+            grasp = Grasp(self.task.contact.regrasp)
+            for step in range(rows.start, rows.stop):
+                grasp.update_gripper(step * self.task.period_ns, grips[step])
+                zeroed[step] |= grasp.settling(step * self.task.period_ns)
+        return np.maximum.accumulate(np.arange(len(self)) * zeroed)
 
     def alerts(self, formulation: Formulation | None) -> np.ndarray:
         """Every step's alert label, (steps,); zero throughout for `None`."""

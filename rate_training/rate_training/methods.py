@@ -17,18 +17,22 @@ class Method:
         alert: The labels that weight Eq. 6 and train the alert head; `None` for equal weights and no alert loss.
         context: Whether there is a risk encoder and an adapter.
         contrastive: Whether VITaL's pre-training of both encoders takes the place of the static stage.
+        additions: Whether the settings may add relative touch and a cadence. The other rows stay the paper's.
     """
 
     touch: bool = True
     alert: Formulation | None = None
     context: bool = False
     contrastive: bool = False
+    additions: bool = False
 
     def parts(self, settings: Settings) -> Parts:
-        """Our additions go to the full method alone, so that the other rows stay the paper's."""
+        """What its network has."""
         full = self.context and self.alert is not None
-        relative, cadence = full and settings.relative is not None, full and settings.cadence
-        return Parts(touch=self.touch, risk=self.context, alert=full, relative=relative, cadence=cadence)
+        relative, cadence = self.additions and settings.relative is not None, self.additions and settings.cadence
+        return Parts(
+            touch=self.touch, risk=self.context, alert=full, relative=relative, regrasps=relative, cadence=cadence
+        )
 
 
 METHODS = {
@@ -39,7 +43,8 @@ METHODS = {
     "alert-continuous": Method(alert="continuous"),
     "alert-transition": Method(alert="transition"),
     "context": Method(context=True),
-    "rate": Method(alert="continuous", context=True),
+    "rate-plain": Method(alert="continuous", context=True),
+    "rate": Method(alert="continuous", context=True, additions=True),
 }
 
 

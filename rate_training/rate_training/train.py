@@ -133,7 +133,7 @@ def _run_stages(network: RateNetwork, method: Method, run: StageRunner) -> None:
     with run.alongside("risk", build_risk, *deciding):
         act = _train_act(network, method, run, encoders)
     risk = run("risk", build_risk, *deciding)
-    run("adapter", partial(AdapterStage, network=network, alert=alert), act, risk, settings.adapter)
+    run("adapter", partial(AdapterStage, network=network, alert=alert), act, risk, settings.adapter, network.cadence)
 
 
 def _pretrain(network: RateNetwork, method: Method, run: StageRunner) -> str | None:
@@ -152,7 +152,7 @@ def _train_act(network: RateNetwork, method: Method, run: StageRunner, encoders:
     """And then the probe, which shares the tactile features that the policy ends with. Return ACT's key."""
     settings, config, alert = run.settings, run.settings.network, method.alert
     kind = FineTuningStage if method.contrastive else ActStage if network.relative is None else RelativeActStage
-    additions = network.relative and settings.relative, network.cadence and config.history.stride
+    additions = network.relative and settings.relative
     deciding = encoders, alert, config.vision, config.transformer, settings.imitation, settings.act, additions
     act = run("act", partial(kind, network=network, alert=alert), *deciding)
     if alert is not None and network.tactile is not None:

@@ -1,4 +1,4 @@
-"""A policy whose slow encoders take turns sees in the controller what it saw in training."""
+"""A policy whose slow encoders take turns."""
 
 import dataclasses
 from collections import Counter
@@ -29,7 +29,7 @@ def folder(task, tmp_path_factory):
 
 @pytest.mark.parametrize(("stride", "pads"), [(5, ("left", "right")), (2, ("left", "right")), (3, ("left",))])
 @torch.no_grad()
-def test_training_sees_the_same_stale_features_as_the_controller(task, tmp_path, stride, pads):
+def test_the_controller_has_trainings_risk_and_each_cameras_last_turn(task, tmp_path, stride, pads):
     task = task.model_copy(update={"tactile": pads})
     overrides = f"network.history.stride={stride}", "aggregation.horizon=1"
     random_policy(tmp_path / "policy", task, *overrides)
@@ -38,18 +38,23 @@ def test_training_sees_the_same_stale_features_as_the_controller(task, tmp_path,
     stage = AdapterStage(data, settings, network, None).eval()
     stage.prepare()
     steps = np.arange(24, 48)
-    camera_steps, risk_steps = stage.last_encoded(steps)
-    state, risk = data.get("state", steps), data.get("risk", risk_steps)
-    touch = network.adapter(data.get("tactile_tokens", steps), risk)
-    tokens = Tokens(stage.frozen_camera_tokens(camera_steps), network.normaliser.state(state), touch)
-    actions = network.normaliser.positions(network.act.sample_actions(tokens), state)[:, 0]
+    controller, episode, latest, views = Controller.load(tmp_path / "policy"), load_episode(paths[1]), {}, []
+    taken, alerts = [], []
+    for t, step in enumerate(steps):
+        latest |= dict.fromkeys(controller.cameras_due(), step)
+        tokens = [data.get("camera_tokens", latest[name]).chunk(2)[index] for index, name in enumerate(task.cameras)]
+        views.append(torch.cat(tokens))
+        taken.append(controller.step(episode.observation(t)))
+        alerts.append(controller.alert)
 
-    controller, episode = Controller.load(tmp_path / "policy"), load_episode(paths[1])
-    for t in range(24):
-        np.testing.assert_allclose(controller.step(episode.observation(t)), actions[t], atol=2e-6)
-        assert controller.alert == pytest.approx(network.alert_head(risk)[t].item(), abs=1e-6)
-    ages = np.ravel([step - stage.train().last_encoded(np.full(8, step))[0] for step in [47] * 20])
-    assert set(ages) == set(range(stride))
+    state, risk = data.get("state", steps), data.get("risk", stage.risk_steps(steps))
+    touch = network.adapter(data.get("tactile_tokens", steps), risk)
+    tokens = Tokens(torch.stack(views), network.normaliser.state(state), touch)
+    actions = network.normaliser.positions(network.act.sample_actions(tokens), state)[:, 0]
+    np.testing.assert_allclose(taken, actions, atol=2e-6)
+    np.testing.assert_allclose(alerts, network.alert_head(risk), atol=1e-6)
+    ages = np.ravel([47 - stage.train().risk_steps(np.full(8, 47)) for _ in range(20)])
+    assert set(ages) == set(steps[-stride:] - stage.eval().risk_steps(steps[-stride:]))
 
 
 def watched(folder):
@@ -70,7 +75,7 @@ def test_after_the_first_step_each_encodes_one_slow_image_at_most(task, folder):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_missed_steps_never_leave_an_image_staler_than_in_training(task, folder, seed):
+def test_missed_steps_never_leave_an_image_a_whole_cycle_old(task, folder, seed):
     (controller, encoded), rng = watched(folder), np.random.default_rng(seed)
     seen, ages = observation(task, rng), Counter()
     for missed in rng.choice([0, 0, 1, 2, 4, 5, 13], 60):

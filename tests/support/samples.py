@@ -33,7 +33,7 @@ def observation(task, rng, width=32):
     def image():
         return rng.integers(0, 256, (24, width, 3), dtype=np.uint8)
 
-    state = np.array(task.home) + rng.normal(0, 0.01, len(task.joints))
+    state = np.array(task.home) + rng.normal(0, 0.01, len(task.joints)) * np.logical_not(task.gripper_mask)
     return Observation({name: image() for name in task.cameras}, {name: image() for name in task.tactile}, state)
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rate_bringup.cli import data, learning, scoring, stack
+from rate_bringup.cli import benchmark, data, learning, scoring, stack
 from rate_core.errors import exit_on_bad_input
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for command in (
     learning.train,
     learning.optimize,
     scoring.eval_,
+    benchmark.benchmark,
     scoring.trial,
     scoring.report,
     scoring.univtac,

@@ -29,6 +29,12 @@ Out = Annotated[Path, typer.Option(help="The folder to write into.", file_okay=F
 Episodes = Annotated[int, typer.Option(min=1, max=1_000_000, help="How many episodes.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The first episode's seed; the rest count up from it.")]
 AnyTask = Annotated[bool, typer.Option("--any-task", help="Accept episodes and policies that are for another task.")]
+Latency = Annotated[
+    int, typer.Option(min=0, max=1000, help="How long policies that RATE did not train take to answer.")
+]
+SettingsFile = Annotated[str | None, typer.Option(help="A YAML file to lay over the preset, or to-the-letter.")]
+Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
+Steps = Annotated[int | None, typer.Option(min=1, help="Cap every stage at this many steps.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -43,7 +49,8 @@ def named_task(name: str, *, simulated: bool = False) -> "Task":
     return task
 
 
-def show_results(logs: Sequence[Sequence["Trial"]], report: Path, as_json: bool) -> None:
+def show_results(logs: Sequence[Sequence["Trial"]], report: Path, as_json: bool, summary: str = "") -> None:
+    """A `summary` takes the place of a line for each score and comparison."""
     from rate_eval.comparison import compare
     from rate_eval.scores import score
 
@@ -62,7 +69,7 @@ def show_results(logs: Sequence[Sequence["Trial"]], report: Path, as_json: bool)
     ]
     tables: dict[str, Sequence[Any]] = {"results": rows, "comparisons": pairs}
     result = {name: list(map(dataclasses.asdict, table)) for name, table in tables.items()} | {"report": report}
-    show(result, "\n".join([*lines, f"Open {report}."]), as_json)
+    show(result, "\n".join([*([summary] if summary else lines), f"Open {report}."]), as_json)
 
 
 def show(result: dict[str, Any], summary: str, as_json: bool) -> None:

@@ -10,6 +10,9 @@ from rate_bringup.cli.common import (
     AnyTask,
     Json,
     Out,
+    Overrides,
+    SettingsFile,
+    Steps,
     TaskName,
     named_task,
     show,
@@ -26,16 +29,17 @@ def train(
     method: Annotated[
         str | None,
         typer.Option(
-            help="rate (default), context, alert-discrete, alert-continuous, alert-transition, vital, tactile, vision."
+            help="rate (default), rate-plain, context, alert-discrete, alert-continuous, alert-transition, vital, "
+            "tactile or vision."
         ),
     ] = None,
     preset: Annotated[str | None, typer.Option(help="small (default), for two CPU cores, or paper.")] = None,
     refit: Annotated[
         str | None, typer.Option(metavar="POLICY", help="Train only this policy's adapter further.")
     ] = None,
-    settings: Annotated[str | None, typer.Option(help="A YAML file to lay over the preset, or to-the-letter.")] = None,
-    overrides: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Cap every stage at this many steps.")] = None,
+    settings: SettingsFile = None,
+    overrides: Overrides = None,
+    steps: Steps = None,
     any_task: AnyTask = False,
     as_json: Json = False,
 ) -> None:

@@ -11,6 +11,7 @@ from rate_bringup.cli.common import (
     AnyTask,
     Episodes,
     Json,
+    Latency,
     Out,
     Seed,
     TaskName,
@@ -28,9 +29,7 @@ def eval_(
     out: Out = Path("runs/eval"),
     episodes: Episodes = 100,
     seed: Seed = UNSEEN_SEED,
-    latency_ms: Annotated[
-        int, typer.Option(min=0, max=1000, help="How long policies that RATE did not train take to answer.")
-    ] = 0,
+    latency_ms: Latency = 0,
     any_task: AnyTask = False,
     as_json: Json = False,
 ) -> None:

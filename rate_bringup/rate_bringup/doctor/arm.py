@@ -68,5 +68,5 @@ def _examine_pose(robot: RobotModel, rig: Rig, positions: np.ndarray) -> str:
         raise RateError(
             f"The arm stands with {breach}.", "Move it inside by hand guiding, or change `workspace` in the rig file."
         )
-    opening_mm = (1 - robot.gripper.closure(positions[-1])) * robot.gripper.stroke_mm
+    opening_mm = robot.gripper.opening_mm(positions[-1])
     return f"tool at {np.round(robot.tool_position(positions), 3).tolist()} m, gripper {opening_mm:.0f} mm open"

@@ -49,6 +49,14 @@ class Gripper(Schema):
         """0 for fully open, and 1 for closed."""
         return (position - self.open) / (self.closed - self.open)
 
+    def opening_mm(self, position: float) -> float:
+        """The gap between the fingers."""
+        return (self.closed - position) / self.per_mm
+
+    def position(self, opening_mm: float) -> float:
+        """The joint's, for that gap."""
+        return self.closed - self.per_mm * opening_mm
+
 
 class RobotDescription(Schema):
     """A serial arm and its gripper."""

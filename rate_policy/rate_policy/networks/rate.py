@@ -23,7 +23,7 @@ class RateNetwork(nn.Module):
 
     def __init__(self, task: Task, config: NetworkConfig, parts: Parts, seed: int = 0) -> None:
         super().__init__()
-        features, self.cadence = config.history.features, parts.cadence
+        features, self.cadence, self.regrasps = config.history.features, parts.cadence, parts.regrasps
 
         def build(number: int, part: Callable[..., Part], *arguments: object) -> Part:
             # Each part has its own seed, so it starts the same whichever other parts there are.

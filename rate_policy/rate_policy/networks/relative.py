@@ -5,7 +5,7 @@ from torch import nn
 
 
 class RelativeTouch(nn.Module):
-    """How each pad's feature has changed since the episode's first frame, on a scale of its own, as a token.
+    """How each pad's feature has changed since the grasp settled, on a scale of its own, as a token.
 
     A gel keeps some shear from earlier attempts, as much as a light contact gives, and the change is free of it. The
     result is added to the pad's own token, which keeps the absolute level. It starts at zero, so it changes nothing.

@@ -24,7 +24,7 @@ class Inference:
         self.resume()
 
     def resume(self) -> None:
-        """Forget the recent chunks and frames, and keep the first frame."""
+        """Forget the recent chunks and frames, and keep the zero of touch."""
         self._aggregator = Aggregator(self._aggregation)
         self.memory.clear_history()
 
@@ -35,7 +35,7 @@ class Inference:
 
     def step(self, inputs: Arrays) -> tuple[np.ndarray, float | None]:
         """From what `preprocess` gives, the plan, (PLAN_STEPS, joints), and the alert if the policy has one."""
-        outputs = self._runtime.decide(self.memory.recall(inputs))
+        outputs = self._runtime.decide(self.memory.recall(self.steps, inputs))
         plan = self._aggregator.add(self.steps, outputs["chunk"])
         self.steps += 1
         return plan, float(outputs["alert"]) if "alert" in outputs else None

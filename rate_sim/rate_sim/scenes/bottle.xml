@@ -1,5 +1,6 @@
 <!-- The bottle task's props, in metres. The origin is the middle of the cap. bottle.py draws the rest for each episode. -->
 <mujoco>
+  <compiler angle="radian"/>
   <default>
     <joint solimpfriction="0.999 0.9999 0.001" solreffriction="0.004 1"/>
   </default>

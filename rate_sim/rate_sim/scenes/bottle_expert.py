@@ -5,7 +5,8 @@ It is never told where the cap seats. It knows only the load on the pads.
 
 import numpy as np
 
-from rate_sim.scenes.hand import Hand, beyond, limit
+from rate_sim.hand import Hand
+from rate_sim.scenes.unsteady_hand import UnsteadyHand, beyond, limit
 
 _TURN_SPEED, _RAMP_STEPS = 0.6, 6  # rad/s, reached over that many steps
 _TIGHT_NM, _JUDGEMENT_NM = 0.105, 0.001  # the torque at which it stops, and its standard deviation between episodes
@@ -16,8 +17,10 @@ _IGNORED_N, _GIVE_WAY, _SLIDE_SPEED = 0.3, 0.0007, 0.006  # newtons; m/s for eac
 class BottleExpert:
     """The `Expert` for `bottle_cap`."""
 
+    busy = False
+
     def __init__(self, hand: Hand, rng: np.random.Generator) -> None:
-        self._hand, self._tight_nm, self._steps = hand, rng.normal(_TIGHT_NM, _JUDGEMENT_NM), 0
+        self._hand, self._tight_nm, self._steps = UnsteadyHand(hand, rng), rng.normal(_TIGHT_NM, _JUDGEMENT_NM), 0
 
     def step(self) -> np.ndarray:
         self._steps += 1

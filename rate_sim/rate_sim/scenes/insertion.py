@@ -7,6 +7,8 @@ import mujoco
 import numpy as np
 
 from rate_sim.contacts import net_force
+from rate_sim.hardware import PAPER_RIG
+from rate_sim.scene import Scene
 
 METAL_FRICTION = 0.35, 0.5  # the range, from clean to dull and scratched
 SEATED_WITHIN = 1e-3
@@ -32,21 +34,21 @@ class Layout:
 
 
 def ribbed_grip(points: np.ndarray, half_width: float, centre: float, half_length: float) -> tuple[np.ndarray, ...]:
-    """The `gel.Imprint` of a rectangular face with ribs across it."""
+    """The imprint of a rectangular face with ribs across it."""
     across, along = np.abs(points[..., 0]), points[..., 2]
     outside = np.maximum(across - half_width, np.abs(along - centre) - half_length)
     ribbed = (4 - 6 * across / half_width).clip(0, 1)
     return outside, _RIB_DEPTH * ribbed * (0.5 + 0.5 * np.cos(math.tau / _RIB_PITCH * along))
 
 
-class Insertion:
+class Insertion(Scene):
     """Most of a `Scene`. The model has the bodies `plug`, `case` and `socket`, and the site `cable`."""
 
-    held = "plug"
+    hardware = PAPER_RIG
     layout: Layout
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        self._model, self._data = model, data
+        super().__init__(model, data)
         self._plug, self._cable = data.body("plug"), data.site("cable")
         self._mocaps = [model.body(name).mocapid[0] for name in ("case", "socket")]
         self._case, self._socket = (data.mocap_pos[number] for number in self._mocaps)
@@ -65,12 +67,12 @@ class Insertion:
         self._rng, play = rng, self.layout.socket_float * np.array([1, 1, 0])
         self._case[:] = _CASE_CENTRE + rng.uniform(-_CASE_SPREAD, _CASE_SPREAD)
         self._socket[:] = self._case + rng.uniform(-play, play)
-        self._model.pair_friction[self._metal, :2] = rng.uniform(*METAL_FRICTION)
+        self.model.pair_friction[self._metal, :2] = rng.uniform(*METAL_FRICTION)
         self._drag = rng.normal(0, self.layout.cable_drag, 3)
         pitch = rng.uniform(-_GRASP_PITCH, _GRASP_PITCH)
         tip = tool[:3, 3] - self.layout.tip_below_tool * np.array([math.sin(pitch), 0, math.cos(pitch)])
         tip += rng.uniform(-_GRASP_OFFSET, _GRASP_OFFSET)
-        self._data.joint("plug").qpos = [*tip, math.cos(pitch / 2), 0, math.sin(pitch / 2), 0]
+        self.data.joint("plug").qpos = [*tip, math.cos(pitch / 2), 0, math.sin(pitch / 2), 0]
 
     def disturb(self, seconds: float) -> None:
         kept = math.exp(-seconds / _CABLE_MEMORY_S)
@@ -80,7 +82,7 @@ class Insertion:
         mujoco.mju_cross(wrench[3:], self._cable.xpos - self._plug.xipos, self._drag)
 
     def contact_force(self) -> float:
-        return net_force(self._model, self._data, self._model.body("socket").id)
+        return net_force(self.model, self.data, self.model.body("socket").id)
 
     def seated(self, depth: float, clearance: float) -> bool:
         """Whether the tip is at the floor of a socket of that depth."""

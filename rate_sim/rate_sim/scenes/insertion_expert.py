@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rate_sim.scenes.hand import Hand, beyond, limit
+from rate_sim.hand import Hand
+from rate_sim.scenes.unsteady_hand import UnsteadyHand, beyond, limit
 
 _AIM_ERROR_M = 0.7e-3
 _APPROACH_SPEED, _SLIDE_SPEED, _TURN_SPEED = 0.035, 0.006, 0.25  # m/s and rad/s
@@ -37,11 +38,14 @@ class Manner:
 class InsertionExpert:
     """An `Expert`."""
 
+    busy = False
+
     def __init__(
         self, hand: Hand, manner: Manner, rng: np.random.Generator, aim: np.ndarray, yaw: float | None = None
     ) -> None:
         """`aim`, (3,), and `yaw` are the tool's with the tip at the throat, were everything as it looks."""
-        self._hand, self._manner, self._yaw = hand, manner, hand.yaw if yaw is None else yaw
+        self._hand, self._manner = UnsteadyHand(hand, rng), manner
+        self._yaw = self._hand.yaw if yaw is None else yaw
         self._aim = aim + np.append(rng.normal(0, _AIM_ERROR_M, 2), 0)
 
     def step(self) -> np.ndarray:

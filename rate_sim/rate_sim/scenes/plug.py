@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from rate_sim.contacts import GEL_FRICTION, PADS, add_contacts
-from rate_sim.scenes.hand import Hand
+from rate_sim.hand import Hand
 from rate_sim.scenes.insertion import METAL_FRICTION, Insertion, Layout, ribbed_grip
 from rate_sim.scenes.insertion_expert import InsertionExpert, Manner
 from rate_sim.scenes.socket import Hole
@@ -24,13 +24,18 @@ _MANNER = Manner(
 )
 
 
+def _imprint(points: np.ndarray) -> tuple[np.ndarray, ...]:
+    return ribbed_grip(points, half_width=0.008, centre=0.028, half_length=0.012)
+
+
 class PlugScene(Insertion):
     """The `Scene` for `plug_insertion`."""
 
+    imprint = _imprint, "plug"
     layout = Layout(tip_below_tool=0.028, socket_float=0.0025, cable_drag=0.7)
 
-    @staticmethod
-    def build() -> mujoco.MjSpec:
+    @classmethod
+    def build(cls) -> mujoco.MjSpec:
         spec = mujoco.MjSpec.from_file(str(Path(__file__).with_suffix(".xml")))
         for pin, side in enumerate((-1, 1)):
             walls = _HOLE.add_to(spec.body("socket"), f"hole{pin}_", side * _PIN_SPACING / 2)
@@ -38,15 +43,11 @@ class PlugScene(Insertion):
         add_contacts(spec, ["grip"], PADS, GEL_FRICTION)
         return spec
 
-    @staticmethod
-    def imprint(points: np.ndarray) -> tuple[np.ndarray, ...]:
-        return ribbed_grip(points, half_width=0.008, centre=0.028, half_length=0.012)
-
     def reset(self, rng: np.random.Generator, tool: np.ndarray) -> None:
         super().reset(rng, tool)
         self._case_yaw = rng.uniform(-_CASE_YAW, _CASE_YAW)
         yaws = self._case_yaw, self._case_yaw + rng.uniform(-_SOCKET_YAW, _SOCKET_YAW)
-        self._data.mocap_quat[self._mocaps] = [(math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)) for yaw in yaws]
+        self.data.mocap_quat[self._mocaps] = [(math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)) for yaw in yaws]
 
     def achieved(self) -> bool:
         return self.seated(_HOLE.depth, _CLEARANCE)

@@ -1,5 +1,6 @@
 <!-- The mains plug task's props, in metres. plug.py adds the two holes and says what collides. -->
 <mujoco>
+  <compiler angle="radian"/>
   <default>
     <default class="clip">
       <joint type="slide" axis="1 0 0" stiffness="12000" damping="60" armature="0.1"/>

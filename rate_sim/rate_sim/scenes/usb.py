@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from rate_sim.contacts import FINGERS, GEL_FRICTION, PADS, add_contacts
-from rate_sim.scenes.hand import Hand
+from rate_sim.hand import Hand
 from rate_sim.scenes.insertion import METAL_FRICTION, Insertion, Layout, ribbed_grip
 from rate_sim.scenes.insertion_expert import InsertionExpert, Manner
 from rate_sim.scenes.socket import Hole
@@ -18,22 +18,23 @@ _HOLE = Hole((0.006 + _CLEARANCE / 2, 0.00225 + _CLEARANCE / 2), 0.010, 0.0045, 
 _MANNER = Manner(heights=(-9e-3, -7e-3, -3e-3, -1e-3), descents=(0.005, 0.010, 0.010, 0.005), stalls=(6.0,) * 4)
 
 
+def _imprint(points: np.ndarray) -> tuple[np.ndarray, ...]:
+    return ribbed_grip(points, half_width=0.008, centre=0.027, half_length=0.013)
+
+
 class UsbScene(Insertion):
     """The `Scene` for `usb_insertion`."""
 
+    imprint = _imprint, "plug"
     layout = Layout(tip_below_tool=0.025, socket_float=0.002, cable_drag=0.6)
 
-    @staticmethod
-    def build() -> mujoco.MjSpec:
+    @classmethod
+    def build(cls) -> mujoco.MjSpec:
         spec = mujoco.MjSpec.from_file(str(Path(__file__).with_suffix(".xml")))
         walls = _HOLE.add_to(spec.body("socket"), "socket")
         add_contacts(spec, ["shell", "grip", *FINGERS], walls, METAL_FRICTION[0])
         add_contacts(spec, ["grip"], PADS, GEL_FRICTION)
         return spec
-
-    @staticmethod
-    def imprint(points: np.ndarray) -> tuple[np.ndarray, ...]:
-        return ribbed_grip(points, half_width=0.008, centre=0.027, half_length=0.013)
 
     def achieved(self) -> bool:
         return self.seated(_HOLE.depth, _CLEARANCE)

@@ -1,5 +1,6 @@
 <!-- The USB task's props, in metres. usb.py adds the socket's walls and says what collides. -->
 <mujoco>
+  <compiler angle="radian"/>
   <worldbody>
     <body name="case" mocap="true">
       <geom type="box" pos="0 0 -0.02" size="0.03 0.04 0.021" rgba="0.2 0.42 0.72 1"/>

@@ -43,7 +43,7 @@ class ActStage(ImitationStage):
         return self
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
-        cameras = self.data.get_each("cameras", self.last_encoded(steps)[0])
+        cameras = self.data.get("cameras", steps)
         if self.training:
             pixels = round(self._settings.image_shift * cameras.shape[2])
             cameras = shift(cameras, self.random(partial(torch.randint, -pixels, pixels + 1), cameras.shape[1], 2))

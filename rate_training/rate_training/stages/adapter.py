@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from rate_data.alerts import Formulation
+from rate_policy.cadence import Cadence
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
 from rate_training.settings import Settings
@@ -34,10 +35,24 @@ class AdapterStage(ImitationStage):
             self.adapter.alpha.fill_(self.settings.adapter.alpha * token_scale)
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
-        camera_steps, risk_steps = self.last_encoded(steps)
-        tokens = self.adapter(self.data.get("tactile_tokens", steps), self.data.get("risk", risk_steps))
-        return self.objective(steps, self.frozen_camera_tokens(camera_steps), tokens)
+        tokens = self.adapter(self.data.get("tactile_tokens", steps), self.data.get("risk", self.risk_steps(steps)))
+        return self.objective(steps, self.data.get("camera_tokens", steps), tokens)
+
+    def risk_steps(self, steps: np.ndarray) -> np.ndarray:
+        """The newest frame that the risk encoder has read at each of `steps`. With a cadence it is an earlier one.
+
+        Training draws the phase, since a run may begin at any step. It does not make the cameras stale as well: a
+        policy that was trained so succeeded less often, and one that was not is unharmed by their staleness.
+        """
+        if not self.network.cadence:
+            return steps
+        first, cadence = self.data.first[steps], Cadence(self.data.task, self.settings.network.history)
+        phases = cadence.first_phase + steps - first
+        if self.training:
+            phases = self.local_share(torch.randint(cadence.period, (self.schedule.batch,)).numpy())
+        return np.maximum(steps - cadence.risk_ages(phases), first)
 
     def _tactile_tokens(self, steps: np.ndarray) -> torch.Tensor:
-        touch, rest = (self.data.get("tactile_features", each) for each in (steps, self.data.first[steps]))
+        zeros = self.data.grasped if self.network.regrasps else self.data.first
+        touch, rest = (self.data.get("tactile_features", each) for each in (steps, zeros[steps]))
         return self.network.tactile_tokens(touch, rest)

@@ -7,7 +7,6 @@ import torch
 
 from rate_core import RateError
 from rate_data.alerts import Formulation
-from rate_policy.cadence import Cadence
 from rate_policy.networks.head import Demonstrated, Tokens
 from rate_policy.networks.rate import RateNetwork
 from rate_training.dataset import Dataset
@@ -29,7 +28,6 @@ class ImitationStage(Stage):
         self._network = (network,)  # in a tuple, so that it is not among this stage's modules
         self._chunk = settings.network.transformer.chunk
         self._alerts = data.alerts(alert)
-        self._cadence = Cadence(data.task, settings.network.history) if network.cadence else None
         self._taught = self.usable(data.training)
         if not len(self._taught) or not len(self.usable(data.validation)):
             raise RateError("In these episodes the operator hardly moved the arm.", "Add the demonstrations' folder.")
@@ -59,40 +57,19 @@ class ImitationStage(Stage):
         positions, normaliser = self.data.get("state", steps), self.network.normaliser
         return normaliser.state(positions), normaliser.target(self.data.get("action", chunk_steps), positions), valid
 
-    def last_encoded(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The step whose image the policy has of each camera, (B, cameras), and the risk encoder's newest, (B,).
-
-        With a cadence those are earlier than `steps`. Training draws the phase, since a run may begin at any step.
-        """
-        first, cadence = self.data.first[steps], self._cadence
-        if cadence is None:
-            return steps[:, None].repeat(len(self.data.task.cameras), axis=1), steps
-        phases = cadence.first_phase + steps - first
-        if self.training:
-            phases = self.local_share(torch.randint(cadence.period, (self.schedule.batch,)).numpy())
-        cameras, risk = steps[:, None] - cadence.camera_ages(phases), steps - cadence.risk_ages(phases)
-        return np.maximum(cameras, first[:, None]), np.maximum(risk, first)
-
     def freeze_encoders(self) -> None:
         """Freeze the whole network, and run its encoders once over the data. A step then costs only the transformer."""
         data, network, training = self.data, self.network, self.training
         assert network.tactile is not None
         network.to(data.device).eval().requires_grad_(False)
 
-        def camera_tokens(steps: np.ndarray) -> torch.Tensor:
-            return network.act.camera_tokens(data.get("cameras", steps)).unflatten(1, (len(data.task.cameras), -1))
-
         refinable = set(network.act.refinable())
         encoders = torch.nn.ModuleList(part for part in network.act.children() if part not in refinable)
-        data.cache("camera_tokens", camera_tokens, encoders)
+        data.cache("camera_tokens", lambda steps: network.act.camera_tokens(data.get("cameras", steps)), encoders)
         cache_tactile_features(data, network.tactile)
         data.cache("chunk_code", lambda steps: network.act.encode_chunk(*self.demonstrated(steps)), encoders)
         self.frozen = True
         self.train(training)
-
-    def frozen_camera_tokens(self, camera_steps: np.ndarray) -> torch.Tensor:
-        """Each camera's, at its own step of `camera_steps`, (B, cameras)."""
-        return self.data.get_each("camera_tokens", camera_steps).flatten(1, 2)
 
     def chunk_code(self, steps: np.ndarray, *demonstrated: torch.Tensor) -> torch.Tensor:
         """The head's `encode_chunk`."""

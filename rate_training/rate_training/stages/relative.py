@@ -13,7 +13,7 @@ _SCALE_FLOOR = 1e-3  # for pads that felt nothing
 
 
 class RelativeActStage(ActStage):
-    """In its last steps only the transformer learns, and also reads the change of touch since the episode began.
+    """In its last steps only the transformer learns, and also reads the change of touch since the grasp settled.
 
     Pictures, poses and the gel's rest state then get noise. Otherwise ACT tells its few demonstrations apart by them.
     """
@@ -35,18 +35,18 @@ class RelativeActStage(ActStage):
         data, steps = self.data, self.sampled_steps()
         for part in (*self.act.refinable(), self.relative):
             part.requires_grad_(True)
-        changes = data.get("tactile_features", steps) - data.get("tactile_features", data.first[steps])
+        changes = data.get("tactile_features", steps) - data.get("tactile_features", data.grasped[steps])
         self.relative.scale.copy_(changes.std().clamp(min=_SCALE_FLOOR))
         cameras = data.get("camera_tokens", steps)
         self._camera_noise = self._relative_settings.camera_noise * (cameras - cameras.mean(0)).std()
-        self._firsts = np.unique(data.first[data.training])
+        self._firsts = np.unique(data.grasped[data.training])
         return True
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
         if not self.frozen:
             return super().losses(steps)
-        data, first, settings = self.data, self.data.first[steps], self._relative_settings
-        cameras = self.frozen_camera_tokens(self.last_encoded(steps)[0])
+        data, first, settings = self.data, self.data.grasped[steps], self._relative_settings
+        cameras = data.get("camera_tokens", steps)
         touch, rest = data.get("tactile_features", steps), data.get("tactile_features", first)
         if self.training:
             cameras = cameras + self._camera_noise * self.random(torch.randn, *cameras.shape[1:])

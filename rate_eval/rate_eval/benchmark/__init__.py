@@ -1,0 +1,1 @@
+"""`rate benchmark`: many policies on many tasks, from collecting to the table."""

@@ -16,12 +16,11 @@ ABLATIONS = "alert-discrete", "alert-continuous", "alert-transition", "context"
 
 @dataclass(frozen=True)
 class Recipe:
-    """`rate train`'s --method, --settings, --set and --preset."""
+    """`rate train`'s --method, --settings and --set, on the `small` preset."""
 
     method: str
     settings: str | None = None
     overrides: tuple[str, ...] = ()
-    preset: str = "small"
 
 
 # The methods are compared on a longer schedule than the preset's, and with every encoder at every step.
@@ -39,7 +38,6 @@ RECIPES = {
     "rate": Recipe("rate", overrides=_LONG_RATE),
     "rate-wiggle": Recipe("rate", overrides=(*_LONG_RATE, "wiggle_mm=0.25", "wiggle_switch=alert")),
     "rate-paper": Recipe("rate", TO_THE_LETTER, _LONG),
-    "tactile-default": Recipe("tactile"),
     "rate-default": Recipe("rate"),
     "rate-every-step": Recipe("rate", overrides=("cadence=false",)),
 }
@@ -81,7 +79,7 @@ CELLS = [
     *(Cell(task, policy) for policy in ("rate-plain", "rate-wiggle") for task in TASKS),
     *(Cell(USB, policy) for policy in (*ABLATIONS, "rate-paper")),
     *(Cell(USB, policy, seed) for seed in (1, 2) for policy in ("tactile", "rate-wiggle")),
-    *(Cell(task, policy) for policy in ("rate-default", "tactile-default") for task in TASKS),
+    *(Cell(task, "rate-default") for task in TASKS),
     *(Cell(UR5E, policy) for policy in ("expert", "rate", "rate-wiggle")),
 ]
 CADENCE_CELLS = [

@@ -27,7 +27,7 @@ from rate_training.settings import load_settings
 
 def training(cell: Cell) -> Training:
     recipe = cell.recipe
-    settings = load_settings(recipe.preset, recipe.settings, [*recipe.overrides, f"seed={cell.train_seed}"])
+    settings = load_settings("small", recipe.settings, [*recipe.overrides, f"seed={cell.train_seed}"])
     return Training(recipe.method, settings, DEMONSTRATIONS)
 
 

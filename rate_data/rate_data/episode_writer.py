@@ -23,7 +23,6 @@ from rate_data.episode import EPISODE_VERSION, FIELDS
 from rate_data.noisy_frame import NoisyFrame
 from rate_data.streams import Health
 
-_VERSION_WITHOUT_NOISE = 2  # so that earlier releases open what needs nothing newer
 _ENCODERS = 2  # threads; compression lets go of the interpreter
 _BLOCK = 256  # steps by which the datasets grow
 _Encoded = dict[str, np.ndarray | tuple[tuple[int, ...], bytes]]  # a picture file, or a field's shape and chunk
@@ -116,7 +115,7 @@ class EpisodeWriter:
 
     def _store_noise(self, key: str, frame: NoisyFrame) -> None:
         group = self._file.create_group(f"noise/{key}")
-        group.attrs["shape"], self._file.attrs["version"] = frame.shape, EPISODE_VERSION
+        group.attrs["shape"] = frame.shape
         if id(frame.noise) in self._noise:
             group["values"] = self._noise[id(frame.noise)]
         else:
@@ -178,7 +177,7 @@ def _encode(
 def write_episode(path: Path, task: Task, *, simulated: bool, source: str) -> Iterator[EpisodeWriter]:
     """A writer whose file appears at `path` only if the block finishes. `source` says where the steps came from."""
     with atomic(path) as scratch, h5py.File(scratch, "w") as file, ThreadPoolExecutor(_ENCODERS) as pool:
-        file.attrs.update(version=_VERSION_WITHOUT_NOISE, task=task.model_dump_json(), source=source)
+        file.attrs.update(version=EPISODE_VERSION, task=task.model_dump_json(), source=source)
         writer = EpisodeWriter(file, pool, simulated)
         yield writer
         writer.finish()

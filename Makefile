@@ -1,5 +1,4 @@
-# `make demo` and `make test` set everything up on first use. PYTHON is the interpreter that .venv is made from.
-PYTHON ?= python3
+# `make demo` and `make test` set everything up on first use. PYTHON names another interpreter to make .venv from.
 BIN := "$(CURDIR)/.venv/bin"
 
 .PHONY: demo test lint ros setup venv

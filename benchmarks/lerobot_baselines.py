@@ -77,8 +77,8 @@ BASELINES = {
             "steps": 6000,
             "batch_size": 8,
             "policy.n_obs_steps": 1,  # as ACT has; a second would halve the samples that it sees in its time
-            "policy.pretrained_backbone_weights": "ResNet18_Weights.IMAGENET1K_V1",
-            "policy.use_group_norm": False,
+            "policy.horizon": 16,  # our chunk
+            "policy.n_action_steps": 8,
             "policy.down_dims": [64, 128, 256],
             "policy.noise_scheduler_type": "DDIM",
             "policy.num_inference_steps": 10,
@@ -88,7 +88,7 @@ BASELINES = {
         {f"{steps}-steps": {"n_action_steps": steps} for steps in (2, 8, 16)},
     ),
 }
-_COMMON = {"seed": 0, "num_workers": 0, "save_freq": 250, "log_freq": 50}
+_COMMON = {"seed": 0, "num_workers": 0, "save_freq": 1000, "log_freq": 50}
 _OFFLINE = {"policy.device": "cpu", "policy.push_to_hub": False, "dataset.repo_id": f"rate/{USB}"}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 _KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}  # or each step faults its pages in

@@ -43,37 +43,34 @@ def preload(dataset: LeRobotDataset, size: tuple[int, int]) -> None:
     ]
     for key in meta.video_keys:
         meta.features[key]["shape"] = (*size[::-1], 3)
-    table = dataset.hf_dataset
-    dataset.hf_dataset = table.remove_columns([name for name in table.column_names if name.startswith("tactile.")])
-    columns = {name: torch.stack(values) for name, values in dataset.hf_dataset[:].items()}
-
-    def read_columns(rows: dict[str, list[int]]) -> dict[str, torch.Tensor]:
-        return {name: columns[name][each] for name, each in rows.items() if name in columns}
+    reader, table = dataset.reader, dataset.hf_dataset
+    reader.hf_dataset = table.remove_columns([name for name in table.column_names if name.startswith("tactile.")])
 
     def read_frames(times: dict[str, list[float]], episode: int) -> dict[str, torch.Tensor]:
         steps = {key: [round(second * meta.fps) for second in seconds] for key, seconds in times.items()}
         return {key: videos[episode][key][each].squeeze(0) / 255 for key, each in steps.items()}
 
-    dataset._query_hf_dataset, dataset._query_videos = read_columns, read_frames
+    reader._query_videos = read_frames
 
 
 def main() -> None:
     size = int(sys.argv.pop(1)), int(sys.argv.pop(1))
-    make_dataset, save_checkpoint, origin = lerobot_train.make_dataset, lerobot_train.save_checkpoint, 0.0
+    make_datasets, save_checkpoint, origin = lerobot_train.make_train_eval_datasets, lerobot_train.save_checkpoint, 0.0
 
-    def make_preloaded(config: Any) -> LeRobotDataset:
+    def make_preloaded(config: Any) -> tuple[LeRobotDataset, None]:
         nonlocal origin
-        preload(dataset := make_dataset(config), size)
+        dataset, _ = make_datasets(config)
+        preload(dataset, size)
         origin = time.process_time() - (
             json.loads((config.checkpoint_path / SPENT).read_text()) if config.resume else 0
         )
-        return dataset
+        return dataset, None
 
     def save_with_time(checkpoint_dir: Path, **state: Any) -> None:
         save_checkpoint(checkpoint_dir=checkpoint_dir, **state)
         (checkpoint_dir / SPENT).write_text(json.dumps(round(time.process_time() - origin, 1)))
 
-    lerobot_train.make_dataset, lerobot_train.save_checkpoint = make_preloaded, save_with_time
+    lerobot_train.make_train_eval_datasets, lerobot_train.save_checkpoint = make_preloaded, save_with_time
     torchvision.models.ResNet18_Weights.get_state_dict = lambda *_, **__: load_file(
         hf_hub_download(IMAGENET_MODEL, "model.safetensors")
     )

@@ -61,7 +61,8 @@ class LoadMeter:
         grasp, pads = GraspLoad(self._task.contact.regrasp), self._task.tactile
         load = np.zeros((len(state), 2 if self.coarse else 1), np.float32)
         alert = self._task.contact.alert
-        streams: Mapping[str, Sequence[Any]] = self.coarse or {"image": self._thumbnails}
+        thumbnails: Mapping[str, Sequence[Any]] = {"image": self._thumbnails}
+        streams = self.coarse or thumbnails
         if len(streams) > 1 and alert in _ONLY_FIELD:
             streams = {_ONLY_FIELD[alert]: streams[_ONLY_FIELD[alert]]}
         for step, grip in enumerate(gripper if pads else ()):

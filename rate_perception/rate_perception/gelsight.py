@@ -90,7 +90,7 @@ def _draw_markers(image: np.ndarray, shear: np.ndarray, settings: Rendering, pix
     The markers are the last axis of every array, since NumPy is slow along a short one.
     """
     height, width = image.shape[:2]
-    (rest, radius, under), size = _marker_grid(width, height, settings.markers), np.array([[width], [height]])
+    (rest, radius, under), size = _marker_grid(width, height, settings.markers), np.array([[width], [height]], int)
 
     # A marker is a rigid dot, so it moves with the mean shear under it.
     travel = _finite(shear.reshape(-1, 2).take(under, axis=0)).mean(axis=0)

@@ -69,8 +69,9 @@ class Cell:
 
     def _gel(self, pad: str) -> GelPad:
         pad_mm, given = self.task.rendering.pad_mm, self.scene.imprint
-        where = self.data, pad, *cell_places(pad_mm)
-        imprint: Imprint = GivenImprint(*given, *where) if given else TracedImprint(self.model, *where)
+        x, y = cell_places(pad_mm)
+        where = self.data, pad, x, y
+        imprint: Imprint = GivenImprint(given[0], given[1], *where) if given else TracedImprint(self.model, *where)
         return GelPad(pad, self.model, self.data, pad_mm, imprint, self.clock, imperfect=self.scene.hardware.imperfect)
 
     def clock(self) -> int:

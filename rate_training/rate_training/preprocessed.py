@@ -50,7 +50,7 @@ class Preprocessed:
             (self._rows,) = deque(track(done, "Reading episodes", len(jobs)), maxlen=1)
         self.checksum = self._checksum()
         with atomic(self.disk.folder / _INDEX) as scratch, scratch.open("wb") as file:
-            np.savez(file, source=source, checksum=self.checksum, **self._rows)
+            np.savez(file, source=source, checksum=self.checksum, **self._rows)  # type: ignore[arg-type]
 
     def open(self) -> dict[str, np.ndarray]:
         """What `store_episode` wrote, by name."""

@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import select
 import shutil
 import signal
 import subprocess
@@ -19,7 +18,7 @@ from rate_core import RateError
 from rate_data.trial_log import read_trials
 from rate_policy.loading import open_policy
 from rate_policy.outside.sources import find_source
-from support.commands import Running, rate, wait_until
+from support.commands import Running, alive, rate, wait_until
 from support.samples import observation
 
 needs_lerobot = pytest.mark.skipif("LEROBOT_PYTHON" not in os.environ, reason="needs LEROBOT_PYTHON")
@@ -148,10 +147,9 @@ def test_the_worker_ends_with_its_parent_even_while_it_loads(tmp_path, interpret
     parent = "from pathlib import Path; from rate_policy.outside.lerobot import *; LeRobotPolicy(Path(), {}, 1)"
     with Running(sys.executable, "-c", parent, cwd=tmp_path) as running:
         wait_until((tmp_path / "loading").exists)
-        worker = os.pidfd_open(int((tmp_path / "loading").read_text()))
+        worker = int((tmp_path / "loading").read_text())
         running.process.send_signal(signal.SIGKILL)
-        wait_until(lambda: select.select([worker], [], [], 0)[0])
-        os.close(worker)
+        wait_until(lambda: not alive(worker))
 
 
 @pytest.fixture(scope="module")

@@ -37,7 +37,7 @@ def _encode(*items: records.McapRecord) -> bytes:
     builder = RecordBuilder()
     for item in items:
         item.write(builder)
-    return builder.end()
+    return bytes(builder.end())
 
 
 PREAMBLE = MCAP0_MAGIC + _encode(records.Header(profile="ros2", library="rate"))

@@ -41,7 +41,7 @@ class PadImages:
         drawn = self._render(reading)
         difference = cv2.absdiff(drawn, recorded)
         if pad not in self._rendered:
-            self._rendered[pad] = (difference.max(axis=2) <= _SAME_LEVELS).mean() > _GEL_SHARE
+            self._rendered[pad] = bool((difference.max(axis=2) <= _SAME_LEVELS).mean() > _GEL_SHARE)
         if not self._rendered[pad] or difference.max() <= _SAME_LEVELS:
             return recorded
         self._redrawn |= bool(difference.max() > _ROUNDING_LEVELS)

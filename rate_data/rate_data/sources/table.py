@@ -57,8 +57,8 @@ def copy_table(task: Task, table: Table, writer: EpisodeWriter) -> None:
     if len(state) - len(action) not in (0, 1) or len(action) < 2:  # the last state may have no action
         raise ValueError(f"it has {len(state)} states and {len(action)} actions, and needs two or more of each, alike")
     for what, values in (("state", state[: len(action)]), ("action", action)):
-        for row, joint in np.argwhere(~np.isfinite(values))[:1]:
-            raise ValueError(f"the {what} of {task.joints[joint]} is not finite at step {row}")
+        for step, joint in np.argwhere(~np.isfinite(values))[:1]:
+            raise ValueError(f"the {what} of {task.joints[joint]} is not finite at step {step}")
     streams = {part: _checked(task, part, frames, len(state)) for part, frames in table.frames.items()}
     pads = PadImages(task)
     for t in range(len(action)):

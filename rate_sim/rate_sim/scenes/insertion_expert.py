@@ -65,4 +65,4 @@ class InsertionExpert:
         descent = np.interp(height, manner.heights, manner.descents) * max(1 - force[2] / stall_n, -1)
         slide = limit(_GIVE_WAY * beyond(force[:2], _IGNORED_N), _SLIDE_SPEED)
         turn = np.clip(manner.give_way_in_yaw * beyond(self._hand.twist(), _IGNORED_NM), -_TURN_SPEED, _TURN_SPEED)
-        return self._hand.move(np.append(slide, -descent), turn)
+        return self._hand.move(np.append(slide, -descent), float(turn))

@@ -37,7 +37,7 @@ class LiftCan(BenchmarkScene):
         return spec
 
     def reset(self, rng: np.random.Generator, tool: np.ndarray) -> Start:
-        self._resize(rng.choice(list(_GRAMS)))
+        self._resize(int(rng.choice(list(_GRAMS))))
         base = MM * (700 - NEARER + rng.uniform(-20, 20)), MM * rng.uniform(-50, 50), self._diameter / 2
         grasp = grasp_at(base + MM * (65 * _LYING - 8 * UP), math.radians(rng.uniform(-30, -10)))
         return self.begin(pose(base, -math.pi / 2), grasp, OPEN)

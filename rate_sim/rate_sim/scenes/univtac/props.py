@@ -32,7 +32,8 @@ class Props:
 
     def box(self, lowest: ArrayLike, highest: ArrayLike, yaw: float = 0.0, **geom: Any) -> None:
         """Between two corners, and then turned about the body's z."""
-        (x, y, z), size = MM * np.add(lowest, highest) / 2, MM * np.subtract(highest, lowest) / 2
+        low, high = np.asarray(lowest), np.asarray(highest)
+        (x, y, z), size = MM * (low + high) / 2, MM * (high - low) / 2
         centre = x * math.cos(yaw) - y * math.sin(yaw), x * math.sin(yaw) + y * math.cos(yaw), z
         turn = math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
         self._add(mujoco.mjtGeom.mjGEOM_BOX, pos=centre, size=size, quat=turn, **geom)

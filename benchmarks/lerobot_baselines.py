@@ -89,7 +89,7 @@ BASELINES = {
     ),
 }
 _COMMON = {"seed": 0, "num_workers": 0, "save_freq": 1000, "log_freq": 50}
-_OFFLINE = {"policy.device": "cpu", "policy.push_to_hub": False, "dataset.repo_id": f"rate/{USB}"}
+_OFFLINE = {"policy.device": "cpu", "policy.push_to_hub": False, "trackio.enable": False, "dataset.repo_id": "rate/usb"}
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 _KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}  # or each step faults its pages in
 

@@ -9,7 +9,7 @@ home: [0.0, -0.0833, 0.0, -2.8842, 0.0, 2.8009, 0.7854, 0.0104]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.69
   alert: jam
   benign_shear_mm: 0.03
 

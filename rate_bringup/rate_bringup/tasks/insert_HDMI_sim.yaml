@@ -9,7 +9,7 @@ home: [0.0, 0.4706, 0.0, -2.2084, 0.0, 2.6791, 0.7854, 0.0034]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.54
   alert: jam
   benign_shear_mm: 0.03
 

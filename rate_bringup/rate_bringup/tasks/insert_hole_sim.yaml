@@ -9,7 +9,7 @@ home: [0.0, 0.2896, 0.0, -2.0033, 0.0, 2.2929, 0.7854, 0.0094]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.52
   alert: jam
   benign_shear_mm: 0.09
 

@@ -9,7 +9,7 @@ home: [0.0, 0.1396, 0.0, -2.5788, 0.0002, 3.242, 0.7853, 0.0094]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.85
   alert: jam
   benign_shear_mm: 0.06
 

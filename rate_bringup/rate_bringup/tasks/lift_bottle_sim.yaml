@@ -9,7 +9,7 @@ home: [0.0, 0.3653, 0.0, -2.5202, 0.0, 3.0077, 0.7854, 0.039]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.75
   alert: slip
   benign_depth_mm: 0.04
 

@@ -9,7 +9,7 @@ home: [0.0, 0.445, 0.0, -2.3595, 0.0001, 3.1536, 0.7853, 0.039]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.48
   alert: slip
   benign_depth_mm: 0.04
 

@@ -9,7 +9,7 @@ home: [0.0, 0.2719, 0.0, -2.399, 0.0, 2.6709, 0.4363, 0.0044]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.7
   alert: jam
   benign_shear_mm: 0.03
 

@@ -9,7 +9,7 @@ home: [0.0, 0.0621, 0.0, -2.601, 0.0, 2.6631, 0.7854, 0.0119]
 rendering: {pad_mm: [26.6, 20.9]}  # a GelSight Mini
 
 contact:
-  depth_limit_mm: 1.5
+  depth_limit_mm: 0.62
   alert: slip
   benign_depth_mm: 0.04
 

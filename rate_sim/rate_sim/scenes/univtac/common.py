@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rate_core.robot.appearance import CameraMount
-from rate_sim.hand import GRIP_M, Hand, Script
+from rate_sim.hand import SPEED, GRIP_M, Hand, Script
 from rate_sim.hardware import Camera, Hardware
 from rate_sim.poses import UP, angle, pointing_down, relative
 from rate_sim.scene import Scene, Start
@@ -83,17 +83,18 @@ class BenchmarkScene(Scene):
         """Where the benchmark's is."""
         return (self.tool_pose() @ (0, 0, _PAD_TO_GRASP_CENTRE, 1))[:3]
 
-    def raise_on_base(self, hand: Hand) -> Script:
+    def raise_on_base(self, hand: Hand, speed: float = SPEED) -> Script:
         """Carry the grip 70° around the base of a lying object, which pivots between the pads."""
         sideways = np.cross(self.axis, UP)
-        yield from hand.swing(self.position, math.radians(70) * sideways / np.linalg.norm(sideways))
+        yield from hand.swing(self.position, math.radians(70) * sideways / np.linalg.norm(sideways), speed=speed)
 
     def let_hang(self, hand: Hand) -> Script:
         """Loosen the grip until the object hangs upright or swings no nearer, and grip again."""
-        gripped, least = hand.opening, self.tilt
+        gripped, first, least = hand.opening, self.tilt, self.tilt
         loosening = hand.open_to(gripped + 2 * (hand.indentation() - _LOOSEST), _LOOSENING_SPEED)
         for plan in itertools.chain(loosening, hand.wait(_LOOSENING_S)):
-            if self.tilt < _UPRIGHT_RAD or self.tilt > least + _UPRIGHT_RAD / 10:
+            swung = least < first - 2 * _UPRIGHT_RAD  # until then it may be rocking from the move before
+            if self.tilt < _UPRIGHT_RAD or (swung and self.tilt > least + _UPRIGHT_RAD / 10):
                 break
             least = min(least, self.tilt)
             yield plan

@@ -58,7 +58,7 @@ class LiftCan(BenchmarkScene):
 
     def script(self, hand: Hand, rng: np.random.Generator) -> Script:
         yield from hand.grip(self._diameter, 0.75 * GEL_SCALE * MM)
-        yield from self.raise_on_base(hand)
+        yield from self.raise_on_base(hand, speed=0.05)  # any faster, and the can swings through the upright
         if math.cos(self.tilt) <= 0.95:
             yield from self.let_hang(hand)
         yield from hand.open_to(OPEN)

@@ -83,7 +83,5 @@ CELLS = [
     *(Cell(UR5E, policy) for policy in ("expert", "rate", "rate-wiggle")),
 ]
 CADENCE_CELLS = [
-    Cell(task, policy, seed, folder="cadence")
-    for task, seed in ((USB, 0), (USB, 1), (CAP, 0))
-    for policy in ("rate-default", "rate-every-step")
+    Cell(task, policy, folder="cadence") for task in (USB, CAP) for policy in ("rate-default", "rate-every-step")
 ]

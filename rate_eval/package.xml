@@ -10,6 +10,7 @@
   <exec_depend>rate_data</exec_depend>
   <exec_depend>rate_policy</exec_depend>
   <exec_depend>rate_sim</exec_depend>
+  <exec_depend>rate_training</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>

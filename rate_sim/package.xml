@@ -20,6 +20,7 @@
   <!-- `make setup` installs these in newer versions, and the libraries that Ubuntu lacks. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

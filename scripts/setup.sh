@@ -50,5 +50,5 @@ if [ ! -x .venv/bin/python ]; then
   fi
   "$python" -m venv "${options[@]}" .venv
 fi
-.venv/bin/python -m pip install --no-compile --constraint constraints.txt --editable ".[$extras]"
+.venv/bin/python -m pip install --constraint constraints.txt --editable ".[$extras]"
 echo "$wanted" >.venv/installed

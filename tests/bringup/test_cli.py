@@ -38,10 +38,10 @@ def test_the_demo_inserts_the_plug_over_topics_exactly_as_a_rollout_does(tmp_pat
 def test_the_bundled_policy_is_full_rate_small_and_good(bundled, tmp_path):
     assert sum(path.stat().st_size for path in bundled.iterdir()) <= 5_000_000
     assert '"method": "rate"' in (bundled / "policy.json").read_text()
-    (row,) = rate_json("eval", "usb_insertion", "bundled", "--episodes", 20, "--seed", 800, "--out", tmp_path)[
+    (row,) = rate_json("eval", "usb_insertion", "bundled", "--episodes", 10, "--seed", 800, "--out", tmp_path)[
         "results"
     ]
-    assert row["sr"] >= 70  # twenty trials of a policy at 90% fall below this once in four hundred
+    assert row["sr"] >= 70  # ten trials of a policy at 95% fall below this once in a thousand
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ OUTSIDE_ROSDEP = {
     *("accelerate", "av", "dmrobotics", "huggingface_hub", "isal", "mcap", "mujoco", "onnx", "onnxruntime"),
     *("pyarrow", "pyrealsense2", "rosbags", "ruckig", "safetensors", "torch", "xarm", "zstandard"),
     "lerobot",  # imported only under the interpreter that has it
+    "distributed",  # only for a cluster
 }
 
 

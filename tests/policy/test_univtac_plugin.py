@@ -47,8 +47,10 @@ def test_the_plug_in_feeds_the_network_what_training_does(tmp_path):
     ]
     subprocess.run([*host, *sorted((tmp_path / "raw").iterdir())], cwd=root, check=True)
     seen, data = np.load(root / "seen.npz"), Dataset(task, paths, settings, tmp_path)
-    for name in ("cameras", "tactile", "state"):
+    for name in ("tactile", "state"):
         np.testing.assert_array_equal(seen[name], data.get(name, np.arange(len(data))))
+    known = {image.tobytes() for image in data.get("cameras", np.arange(len(data))).flatten(0, 1).numpy()}
+    assert {image.tobytes() for image in seen["camera"]} <= known  # one at a time, as the cadence takes them
     expected = []
     for episode, controller in ((load_episode(path), Controller.load(policy)) for path in paths):
         expected += [controller.step(episode.observation(t)) for t in range(len(episode))]

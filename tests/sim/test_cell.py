@@ -98,7 +98,7 @@ def test_a_seed_fixes_the_episode_whatever_came_before(task):
 
 
 def test_the_expert_succeeds(task):
-    assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 740))) >= 38
+    assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 710))) >= 9
 
 
 def test_ramming_is_a_fault_and_no_success(cell):

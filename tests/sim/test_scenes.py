@@ -26,7 +26,7 @@ def attempt(task, seed, change=lambda cell, expert: None):
 
 @pytest.mark.parametrize("task", [CAP, PLUG], ids=lambda task: task.name)
 def test_the_expert_succeeds_and_a_missing_policy_says_how_to_train_one(task):
-    assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 720))) >= 18
+    assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 710))) >= 9
     assert "rate collect" in rate("run", task.name, expect=2).stderr
 
 

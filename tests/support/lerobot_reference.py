@@ -10,15 +10,16 @@ sys.path.pop(0)  # the tests' helpers
 
 import numpy as np
 import torch
+from lerobot.common.control_utils import predict_action
 from lerobot.configs.types import FeatureType, PolicyFeature
 from lerobot.policies.factory import get_policy_class, make_policy_config, make_pre_post_processors
-from lerobot.utils.control_utils import predict_action
 
 ACT = {"chunk_size": 8, "dim_model": 32, "dim_feedforward": 32, "n_encoder_layers": 1, "n_vae_encoder_layers": 1}
+DIFFUSION = {"down_dims": (16, 32), "num_inference_steps": 3, "use_group_norm": True}  # too few pixels for batch norm
 POLICIES = {
     "queued": ("act", ACT | {"n_action_steps": 4}),
     "ensembled": ("act", ACT | {"n_action_steps": 1, "temporal_ensemble_coeff": 0.01}),
-    "diffusion": ("diffusion", {"horizon": 8, "n_action_steps": 4, "down_dims": (16, 32), "num_inference_steps": 3}),
+    "diffusion": ("diffusion", DIFFUSION | {"horizon": 8, "n_action_steps": 4}),
 }
 
 

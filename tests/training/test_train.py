@@ -37,6 +37,7 @@ STAGES = {
     "alert-continuous": ["static", "act", "probe"],
     "alert-transition": ["static", "act", "probe"],
     "context": ["static", "act", "risk", "adapter"],
+    "rate-plain": ["static", "act", "probe", "risk", "adapter"],
     "rate": ["static", "act", "probe", "risk", "adapter"],
 }
 
@@ -68,7 +69,11 @@ def test_each_row_runs_its_stages_and_gives_a_working_policy(task, rows, method)
     assert list(figures[method]) == STAGES[method]
     controller = Controller.load(copies / method)
     assert np.isfinite(controller.step(observation(task, np.random.default_rng(0)))).all()
-    assert (controller.alert is not None) == (method == "rate") == ("alert" in figures[method].get("risk", {}))
+    assert (
+        (controller.alert is not None)
+        == (method in ("rate", "rate-plain"))
+        == ("alert" in figures[method].get("risk", {}))
+    )
 
 
 def test_rows_share_stages_and_no_policy_is_overwritten(rows):
@@ -80,9 +85,9 @@ def test_rows_share_stages_and_no_policy_is_overwritten(rows):
         "probe": 3,
         "act": 7,
         "risk": 2,
-        "adapter": 2,
+        "adapter": 3,
     }
-    assert len(list(run.glob("policy*"))) == 8
+    assert len(list(run.glob("policy*"))) == len(METHODS)
     assert len({weights(copies / method)["act.head.weight"].sum().item() for method in METHODS}) == 7
 
 

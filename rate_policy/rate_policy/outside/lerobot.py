@@ -22,7 +22,7 @@ from rate_policy.outside.lerobot_checkpoint import IMAGE_PREFIX, STATE, read_che
 from rate_policy.preprocessing import ImageSizes, aspect_mismatch
 
 _WORKER = Path(__file__).with_name("lerobot_worker.py")
-_INSTALL_CURE = "Install LeRobot 0.4.4 in an environment of its own, and set LEROBOT_PYTHON to its bin/python."
+_INSTALL_CURE = "Install LeRobot in an environment of its own, and set LEROBOT_PYTHON to its bin/python."
 _LAST_WORDS_BYTES = 1000
 
 

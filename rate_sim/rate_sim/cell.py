@@ -3,6 +3,7 @@
 import atexit
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 import mujoco
@@ -54,6 +55,8 @@ class Cell:
         self.data = mujoco.MjData(self.model)
         self.scene = scene_type(self.model, self.data)
         self.arm = SimulatedArm(self.model, self.data, self.robot, hardware.gripper)
+        with suppress(ImportError):
+            import triton  # noqa: F401 - torch loads it when training starts, which crashes if Mesa's LLVM came first
         self._renderer = mujoco.Renderer(self.model, *hardware.image_size[::-1], max_geom=self.model.ngeom + 200)
         camera_type = NoisyCamera if hardware.imperfect else SimulatedCamera
         self.cameras = {name: camera_type(name, self._renderer, self.data, self.clock) for name in task.cameras}

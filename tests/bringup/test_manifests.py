@@ -23,6 +23,7 @@ OUTSIDE_ROSDEP = {
     *("pyarrow", "pyrealsense2", "rosbags", "ruckig", "safetensors", "torch", "xarm", "zstandard"),
     "lerobot",  # imported only under the interpreter that has it
     "distributed",  # only for a cluster
+    "triton",  # where torch has brought it
 }
 
 

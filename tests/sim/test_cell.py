@@ -1,4 +1,6 @@
 import ctypes
+import subprocess
+import sys
 
 import mujoco
 import numpy as np
@@ -99,6 +101,13 @@ def test_a_seed_fixes_the_episode_whatever_came_before(task):
 
 def test_the_expert_succeeds(task):
     assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 710))) >= 9
+
+
+def test_a_process_that_has_drawn_can_go_on_to_train():
+    draw = "shared_cell(load_task(find_task('usb_insertion'))).cameras['head'].read()"
+    imports = "from rate_bringup.catalogue import *; from rate_core.task import *; from rate_sim.cell import *"
+    train = "import torch; torch.optim.AdamW([torch.zeros(1)])"
+    assert subprocess.run([sys.executable, "-c", f"{imports}; {draw}; {train}"]).returncode == 0
 
 
 def test_ramming_is_a_fault_and_no_success(cell):

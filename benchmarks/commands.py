@@ -27,6 +27,10 @@ def time_commands(folder: Path, episodes: int) -> dict[str, dict[str, float]]:
         "train": [TASK.name, data, "--steps", 5 * episodes, "--out", folder / "run"],
         "optimize": [policy, data],
         "eval": [TASK.name, policy, "--episodes", episodes, "--seed", 3000, "--out", folder / "eval"],
+        "benchmark": [
+            *(TASK.name, "--method", "tactile", "--steps", 5 * episodes, "--out", folder / "benchmark"),
+            *("--demonstrations", episodes, "--episodes", episodes, "--seed", 3000),
+        ],
         "exclude": [data, f"{TASK.name}-003000"],
     }
     result = {name: measure(name, *words) for name, words in commands.items()}

@@ -19,6 +19,7 @@ from rate_training.stages.base import Stage
 Figures = dict[str, dict[str, float]]  # each stage's validation figures
 Build = Callable[[Dataset, Settings], Stage]
 _LARGEST_SIDE_BY_SIDE = 128  # pixels; larger images keep every core busy, and two such stages may not fit in memory
+_FEWEST_STEPS_SIDE_BY_SIDE = 50  # a shorter stage takes less time than another process needs to load torch
 
 
 class StageRunner:
@@ -43,7 +44,8 @@ class StageRunner:
         """
         threads, network = torch.get_num_threads(), self.settings.network
         small = max(network.vision.size, network.tactile.size) <= _LARGEST_SIDE_BY_SIDE
-        if threads < 2 or not small or distributed.size() > 1 or self.data.device.type != "cpu":
+        long = getattr(self.settings, name).steps >= _FEWEST_STEPS_SIDE_BY_SIDE
+        if threads < 2 or not (small and long) or distributed.size() > 1 or self.data.device.type != "cpu":
             yield
             return
         # Also when the other stage is done, since the number of threads changes how sums are rounded.

@@ -64,6 +64,7 @@ def test_the_risk_stage_gives_the_same_policy_in_another_process(task, episodes,
     assert any("risk" in label for label in trained_here)
     trained_here.clear()
     # It is told of two threads and keeps one, since their number changes how sums are rounded.
+    monkeypatch.setattr(stage_runner, "_FEWEST_STEPS_SIDE_BY_SIDE", 1)
     monkeypatch.setattr(stage_runner.torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(stage_runner.torch, "set_num_threads", lambda _: None)
     beside = train(task, [episodes], tmp_path / "beside", "rate", tiny_settings()).policy

@@ -22,7 +22,7 @@ from rate_policy.runtime.inference import Inference
 from rate_training.optimise.calibration import CalibrationSet
 from rate_training.optimise.quantise import quantise_encoder, quantise_head
 
-_TIMING_S, _FEWEST_TIMINGS = 0.3, 7
+_TIMING_S, _FEWEST_TIMINGS = 0.15, 7
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,6 @@ CELLS = [
     *(Cell(task, policy) for policy in ("rate-plain", "rate-wiggle") for task in TASKS),
     *(Cell(USB, policy) for policy in (*ABLATIONS, "rate-paper")),
     *(Cell(USB, policy, seed) for seed in (1, 2) for policy in ("tactile", "rate-wiggle")),
-    *(Cell(task, "rate-default") for task in TASKS),
     *(Cell(UR5E, policy) for policy in ("expert", "rate", "rate-wiggle")),
 ]
 CADENCE_CELLS = [

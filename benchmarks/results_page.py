@@ -26,6 +26,14 @@ _PAPER_ROBOT = {
     "RATE": ((75, 93.33), (85, 100), (60, 83.33)),
 }
 _PAPER_ABLATION = dict(zip(("tactile", *ABLATIONS, "rate-plain"), (44.0, 56.1, 57.5, 56.0, 56.0, 71.8), strict=True))
+# From its Table I, in its order.
+_UNIVTAC = "pull_out_key insert_hole insert_HDMI insert_tube lift_bottle lift_can put_bottle_in_shelf grasp_classify"
+_PAPER_UNIVTAC = {
+    "ACT (Vision Only)": (28, 19, 15, 45, 42, 20, 28, 50),
+    "VITaL": (47, 25, 6, 34, 72, 8, 32, 100),
+    "ACT+UniVTAC (Retrained)": (59, 23, 15, 37, 89, 47, 10, 99),
+    "RATE": (97, 71, 42, 78, 74, 76, 36, 100),
+}
 _PAIRED = ["Difference in SR", "95% interval", "p"]
 
 
@@ -126,6 +134,18 @@ def seeds_table() -> Table:
     return [["Training seed", "rate-wiggle", "tactile", *_PAIRED], *rows]
 
 
+def univtac_table() -> Table:
+    """A policy has a row once it has run on all eight."""
+    tasks, rows = _UNIVTAC.split(), {}
+    for policy in ("vision", "vital", "tactile", "rate-plain", "expert"):
+        found = {row.task: row.sr for row in score(trials(*(Cell(f"{t}_sim", policy, 0, "univtac") for t in tasks)))}
+        if found:
+            rows[f"Ours: {policy}"] = [found[f"{task}_sim"] for task in tasks]
+    rows |= {f"The paper's: {name}": each for name, each in _PAPER_UNIVTAC.items()}
+    lines = [[name, *(f"{sr:.0f}" for sr in each), f"{mean(each):.1f}"] for name, each in rows.items()]
+    return [["SR in percent", *tasks, "Mean"], *lines]
+
+
 def lerobot_table() -> Table:
     ours = [Cell(USB, "tactile")]
     rows = [
@@ -135,18 +155,13 @@ def lerobot_table() -> Table:
     return [["Policy", "SR / CSSR", *_PAIRED], *rows]
 
 
-def default_table() -> Table:
-    pairs = {task: ([Cell(task, "rate-default")], [Cell(task, "rate")]) for task in TASKS}
-    return [["Task", "rate-default", "rate", *_PAIRED], *_with_total(pairs)]
-
-
 def cadence_table() -> Table:
     pairs = {
-        f"{cell.task}, {cell.train_seed}": ([cell], [replace(cell, policy="rate-every-step")])
+        cell.task: ([cell], [replace(cell, policy="rate-every-step")])
         for cell in CADENCE_CELLS
         if cell.policy == "rate-default"
     }
-    return [["Task and training seed", "With the cadence", "Without", *_PAIRED], *_with_total(pairs)]
+    return [["Task", "With the cadence", "Without", *_PAIRED], *_with_total(pairs)]
 
 
 def _with_total(pairs: dict[str, tuple[list[Cell], list[Cell]]]) -> Table:
@@ -183,8 +198,8 @@ TABLES = {
     "additions": additions_table,
     "ablations": ablations_table,
     "seeds": seeds_table,
+    "univtac": univtac_table,
     "lerobot": lerobot_table,
-    "default": default_table,
     "cadence": cadence_table,
     "other_rig": other_rig_table,
     "alert": alert_table,

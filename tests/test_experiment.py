@@ -10,6 +10,7 @@ from rate_bringup.catalogue import find_task
 from rate_core.task import load_task
 from rate_data.trial_log import read_trials, write_trials
 from rate_eval.rollouts import evaluate
+from rate_sim.requirements import UNIVTAC_TASKS
 from support.samples import TINY
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
@@ -21,9 +22,10 @@ def script(monkeypatch):
     return importlib.import_module
 
 
-@pytest.mark.parametrize("name", ["usb_insertion", "bottle_cap", "plug_insertion"])
+@pytest.mark.parametrize("name", ["usb_insertion", "bottle_cap", "plug_insertion", *UNIVTAC_TASKS])
 def test_the_frozen_tasks_still_give_the_experts_logged_trials(name):
-    logged = read_trials(BENCHMARKS / f"trials/{name}.expert.0.csv")[:4]
+    (log,) = BENCHMARKS.glob(f"trials/**/{name}.expert.0.csv")
+    logged = read_trials(log)[: 2 if name in UNIVTAC_TASKS else 4]
     again = evaluate(load_task(find_task(name)), {"expert": None}, [trial.seed for trial in logged])
     assert {trial.limit_mm for trial in again} == {trial.limit_mm for trial in logged}
     # Another processor's rounding may send one of them another way.
@@ -31,7 +33,7 @@ def test_the_frozen_tasks_still_give_the_experts_logged_trials(name):
         (new.seconds, new.max_shear_mm) == pytest.approx((old.seconds, old.max_shear_mm), rel=0.03)
         for new, old in zip(again, logged, strict=True)
     ]
-    assert sum(alike) >= 3
+    assert sum(alike) >= len(logged) - 1
 
 
 def test_the_page_has_the_logs_tables(script):

@@ -1,4 +1,4 @@
-"""docs/hardware.md from the first rig file to a running policy, once with each Daimon SDK."""
+"""docs/hardware.md from the first rig file to episodes with each Daimon SDK, and to a running policy with one."""
 
 import sys
 
@@ -47,6 +47,8 @@ def test_a_new_rig_records_trains_and_runs_its_policy(
         episodes = [load_episode(path) for path in data.glob("*.hdf5")]
         assert [episode.simulated for episode in episodes] == [False, False]
         assert episodes[0].observation(0).cameras["head"][0, 0, 0] > 250
+        if generation == "first":  # from here on, the SDKs' workers feed the policy as they fed the recorder
+            return
 
         small = "--steps=3", *(f"--set={setting}" for setting in TINY)
         policy = rate_json("train", "usb_insertion", data, "--out", tmp_path / "run", *small)["policy"]

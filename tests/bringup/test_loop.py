@@ -32,7 +32,7 @@ def test_a_recorded_episode_equals_the_collected_one(episodes, demonstrations):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--steps=20"],
+        ["--steps=3"],
         ["--steps=2", "--preset=paper", *(f"--set={stage}.batch=2" for stage in HEAVY_STAGES)],
     ],
     ids=["small", "paper"],

@@ -50,5 +50,7 @@ if [ ! -x .venv/bin/python ]; then
   fi
   "$python" -m venv "${options[@]}" .venv
 fi
-.venv/bin/python -m pip install --constraint constraints.txt --editable ".[$extras]"
+install=(.venv/bin/python -m pip install)
+if [ -n "${UV:-}" ]; then install=("$UV" pip install --python .venv); fi  # several times as fast
+"${install[@]}" --constraint constraints.txt --editable ".[$extras]"
 echo "$wanted" >.venv/installed

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rate_core.robot.appearance import CameraMount
-from rate_sim.hand import SPEED, GRIP_M, Hand, Script
+from rate_sim.hand import GRIP_M, SPEED, Hand, Script
 from rate_sim.hardware import Camera, Hardware
 from rate_sim.poses import UP, angle, pointing_down, relative
 from rate_sim.scene import Scene, Start

@@ -7,7 +7,7 @@ from rate_bringup.catalogue import find_policy, find_task
 from rate_core.ros.environment import private_domain
 from rate_core.task import load_task
 
-# Two test workers share the cores, and threads that spin while they wait for each other waste most of them.
+# The test workers share the cores, and threads that spin while they wait for each other waste most of them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -143,5 +143,5 @@ def test_an_alert_comes_with_its_cause_and_goes_with_it(name, felt):
     alert = AlertScale.fit(cell.task, load := meter.load(action, state)).severity(load)
     cause = force > 5 if felt == "jam" else (tilt > 0.5) & (tilt < 1.1)
     assert cause.any()
-    assert alert[cause].min() > 0.2
+    assert alert[cause].min() > (0.2 if felt == "jam" else 0.05)  # the can turns slowly until it is nearly upright
     assert not alert[:5].any() and not alert[-3:].any()

@@ -14,6 +14,7 @@
   <exec_depend>rate_training</exec_depend>
   <exec_depend>rate_sim</exec_depend>
   <exec_depend>rate_eval</exec_depend>
+  <exec_depend>rate_web</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -23,9 +23,12 @@ ARGUMENTS = {
     ),
     "allow_sim_policy": Argument("false", "Run a policy trained in simulation on a real rig.", ("true", "false")),
     "any_task": Argument("false", "Run a policy that was trained for another task.", ("true", "false")),
-    "teleop": Argument("none", "The operator's input device.", ("none", "keyboard", "gamepad", "spacemouse", "leader")),
+    "teleop": Argument(
+        "none", "The operator's input device.", ("none", "keyboard", "browser", "gamepad", "spacemouse", "leader")
+    ),
     "record": Argument("false", "A folder for one bag an episode; `true` is ./bags."),
     "rviz": Argument("auto", "`auto` opens rviz if it and a display exist.", ("auto", "true", "false")),
+    "web": Argument("auto", "Serve the live page; `auto` does where rviz does not open.", ("auto", "true", "false")),
     "network": Argument("local", "`subnet` lets other machines join the graph.", ("local", "subnet")),
     "nodes": Argument("all", f"`all`, or some of {','.join(NODES)}."),
     "sim_time": Argument("false", "Follow a /clock from elsewhere, such as a bag's.", ("true", "false")),

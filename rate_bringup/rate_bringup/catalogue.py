@@ -5,7 +5,8 @@ from pathlib import Path
 from rate_core import RateError
 from rate_core.files import expand_home
 from rate_core.task import Task
-from rate_policy.folder import check_policy
+from rate_data.fit import narrow
+from rate_policy.folder import check_policy, read_manifest
 from rate_policy.loading import PolicyPlace
 from rate_policy.outside.sources import find_source
 from rate_sim.requirements import EXPERT
@@ -53,6 +54,13 @@ def find_trained_policy(name: str, task: Task, *, allow_simulated: bool = True, 
         )
     check_policy(folder, task, allow_simulated=allow_simulated, any_task=any_task)
     return folder
+
+
+def task_for_policy(task: Task, policy: str | None) -> Task:
+    """An episode's `task`, less any sensors that a policy folder does not use."""
+    if policy is None or policy == BUNDLED or find_source(policy) is not None:
+        return task
+    return narrow(task, read_manifest(user_path(policy)).task)
 
 
 def policy_folders(name: str) -> list[Path]:

@@ -71,6 +71,10 @@ def describe_stack(task_name: str, words: Sequence[str], *, guided: bool = False
     if "monitor" in nodes:
         processes.append(Process("monitor", "rate_policy.monitor_node", timed))
     rviz = rviz_command(arguments["rviz"], task, rig, nodes, guided=guided)
+    if _serves_page(arguments["web"], device, in_place_of_rviz="monitor" in nodes and not rviz):
+        processes.append(
+            Process("web", "rate_web.live.node", common | {"driving": device == "browser", "guided": guided})
+        )
     return Stack(processes, discovery_variables(arguments["network"]), rviz)
 
 
@@ -78,6 +82,12 @@ def policy_options(arguments: Mapping[str, str]) -> Parameters:
     """The policy node's parameters, but for the policy itself."""
     waivers: Parameters = {name: arguments[name] == "true" for name in ("allow_sim_policy", "any_task")}
     return waivers | {"latency_ms": _count(arguments, "latency_ms")}
+
+
+def _serves_page(choice: str, device: str, *, in_place_of_rviz: bool) -> bool:
+    if (choice, device) == ("false", "browser"):
+        raise RateError("teleop:=browser needs the live page, and web:=false turns it off.", "Leave one of them out.")
+    return choice == "true" or (choice == "auto" and (in_place_of_rviz or device == "browser"))
 
 
 def _real_devices(task: Task, rig: Rig, nodes: set[str], ip: str, common: Parameters) -> list[Process]:

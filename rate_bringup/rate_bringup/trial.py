@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -84,7 +85,10 @@ def _guide(
     with ExitStack() as cleanup:
         process = NodeProcess(cleanup)
         node = process.add(GuideNode(process, parameters))
-        running = [cleanup.enter_context(RunningStack(stack, output=log))]  # the last in, so the arm stops first
+        # The page's address belongs in the terminal. The rest is the last in, so that the arm stops first.
+        page = Stack([each for each in stack.processes if each.name == "web"], stack.environment, [])
+        rest = replace(stack, processes=[each for each in stack.processes if each.name != "web"])
+        running = [cleanup.enter_context(each) for each in (RunningStack(page), RunningStack(rest, output=log))]
 
         def check() -> None:
             for each in running:

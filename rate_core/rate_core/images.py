@@ -96,6 +96,11 @@ def decode_rgb(data: Any) -> np.ndarray:
     return cv2.cvtColor(decode_file(data), cv2.COLOR_BGR2RGB)
 
 
+def encode_jpeg(pixels: np.ndarray, quality: int = 85) -> np.ndarray:
+    """RGB uint8 (H, W, 3) as the bytes of a JPEG file."""
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].ravel()
+
+
 def standard_jpeg(message: Any) -> np.ndarray | None:
     """The bytes of a message that any viewer would show in the colours that `image_to_array` gives, or else `None`."""
     if hasattr(message, "format") and bytes(message.data[:2]) == b"\xff\xd8" and _layout(message.format) == "bgr8":

@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from typing import TypeVar
 
 import rich.console
@@ -26,14 +27,19 @@ def say(text: str) -> None:
         print(text, file=sys.stderr, flush=True)
 
 
-def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-    """Yield `items` while showing how many of `total` are done."""
+def track(items: Iterable[T], label: str, total: int, detail: Callable[[], str] = str) -> Iterator[T]:
+    """Yield `items` while showing how many of `total` are done, the time left, and whatever `detail` gives."""
     if sys.stderr.isatty() and _speaks:
-        yield from rich.progress.track(items, label, total, console=rich.console.Console(stderr=True))
+        with rich.progress.Progress(console=rich.console.Console(stderr=True), redirect_stdout=False) as bar:
+            row = bar.add_task(label, total=total)
+            for item in items:
+                yield item
+                bar.update(row, advance=1, description=label + detail())
         return
-    shown = time.monotonic()
+    began = shown = time.monotonic()
     for done, item in enumerate(items, 1):
         if done == total or time.monotonic() - shown > _LOG_INTERVAL_S:
-            say(f"{label}: {done}/{total}")
             shown = time.monotonic()
+            left = timedelta(seconds=round((shown - began) * (total - done) / done))
+            say(f"{label}: {done}/{total}{detail()}" + f", about {left} left" * (done < total))
         yield item

@@ -39,6 +39,7 @@ class NodeStatus(BaseModel):
     state: State | None = None
     mode: str | None = None
     reason: str | None = None  # why the arm stopped unasked, or how an episode ended
+    cure: str | None = None  # the way out of the arm's fault, for people
     holds_rate: bool | None = None  # whether the policy's step fits in the task's period
     seed: int | None = None
     takes_ended: int | None = None  # by the recorder, since it started

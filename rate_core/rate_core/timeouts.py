@@ -5,6 +5,7 @@ WATCHDOG_NS = 200_000_000  # the arm stops this long after the last command, and
 START_TIMEOUT_NS = 1_000_000_000  # for the first command after a start; later, someone may be reaching in
 STALE_TOUCH_NS = 200_000_000  # the touch guard is blind
 DEAD_MAN_NS = 200_000_000  # a silent joystick or leader arm has let go
+STALE_PAGE_NS = 500_000_000  # a page that shows nothing newer cannot move the arm
 CONTROLLER_TIMEOUT_NS = 5_000_000_000  # for a ros2_control stack to be discovered, or to answer
 CLOCK_SKEW_NS = 200_000_000  # on import, stamps further apart than this are on different clocks
 POLICY_ANSWER_NS = 1_000_000_000  # a policy of another kind has hung; until then the arm follows its last chunk

@@ -16,10 +16,13 @@ PANEL = "/rate/panel"
 MARKERS = "/rate/markers"
 OVERLAY = "/rate/overlay"
 SCENE = "/rate/scene"
+KEYS = "/rate/teleop/keys"
+PROMPT = "/rate/trial/prompt"
+ANSWER = "/rate/trial/answer"
 ROBOT_DESCRIPTION = "/robot_description"
 TF = "/tf"
 DIAGNOSTICS = "/diagnostics"
-CLOCK = "/clock"  # ROS fixes this name
+CLOCK, LOG = "/clock", "/rosout"  # ROS fixes these names
 LATCHED = (MODE, RECORD_STATUS, ROBOT_DESCRIPTION)  # these are state, and every other topic is a stream
 SHARED_WITH_ARM_STACKS = (JOINT_STATES, ROBOT_DESCRIPTION, TF)
 

@@ -106,7 +106,7 @@ class Episode:
         if not self.corrected:
             return np.ones(len(self), bool)
         taught = self.operator.copy()
-        for start, end in np.flatnonzero(np.diff(self.operator, prepend=False, append=False)).reshape(-1, 2):
+        for start, end in runs(self.operator):
             # Someone who has just taken over stops to look. A policy that learned that would stall.
             moved = np.abs(self.action[start:end] - self.action[start]).max(axis=1) > STILL
             taught[start : max(start + moved.argmax() - 1, start) if moved.any() else end] = False
@@ -163,6 +163,16 @@ class Episode:
             yield
         except (OSError, KeyError, ValueError, TypeError, cv2.error) as error:
             raise RateError(f"The episode {self.path} cannot be read: {error}", _CURE) from None
+
+
+def runs(mask: np.ndarray) -> np.ndarray:
+    """The start and the end of each run of `mask`, (runs, 2)."""
+    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+
+
+def standing_still(action: np.ndarray) -> np.ndarray:
+    """Whether each action, (T, joints), repeats the one before, (T,)."""
+    return np.append(False, np.abs(np.diff(action, axis=0)).max(axis=1) < STILL)
 
 
 def load_episode(path: str | Path, sensors_of: Task | None = None) -> Episode:

@@ -22,6 +22,7 @@ from rate_core.touch import CELLS, coarsen
 from rate_data.episode import Episode, load_episode
 from rate_data.exclusions import dataset_task, find_episodes
 from rate_data.fit import require_fit
+from rate_data.marks import read_marks
 from rate_data.sources.keys import require_distinct_sensors
 from rate_data.sources.lerobot import KEYS, OPERATOR, PROVENANCE
 from rate_data.sources.lerobot_layout import INFO
@@ -51,8 +52,12 @@ class _Job:
     path: Path
     index: int
     first_row: int
-    length: int
+    steps: range  # those that its trim keeps
     task_name: str
+
+    @property
+    def length(self) -> int:
+        return len(self.steps)
 
     @property
     def place(self) -> dict[str, int]:
@@ -76,8 +81,8 @@ def export_dataset(folder: Path, out: Path, task: Task | None = None, *, any_tas
                     f"{path} and {paths[0]} differ in the size of their images.",
                     "A LeRobot dataset has one size for each. Exclude some, or export them from separate folders.",
                 )
-            jobs.append(_Job(path, index, rows, len(episode), episode.task.name))
-            rows, fields = rows + len(episode), fields & set(episode.stored_fields)
+            jobs.append(_Job(path, index, rows, read_marks(episode).kept(len(episode)), episode.task.name))
+            rows, fields = rows + jobs[-1].length, fields & set(episode.stored_fields)
             simulated += [index] * episode.simulated
     features = _features(task, shapes, sorted(fields))
     names = list(dict.fromkeys(job.task_name for job in jobs))
@@ -164,16 +169,17 @@ def _write_episode(
         for key in _image_shapes(episode):
             file = files.enter_context(_new(root / _VIDEO_PATH.format(video_key=key, **job.place)).open("wb"))
             videos[key] = files.enter_context(write_video(file, episode.task.rate_hz, FOR_TRAINING))
-        for t in range(job.length):
+        for t in job.steps:
             for key, image in _images(episode, t).items():
                 videos[key](image)
-                if t % (1 + job.length // _SAMPLED_STEPS) == 0:
+                if (t - job.steps.start) % (1 + job.length // _SAMPLED_STEPS) == 0:
                     pixels[key].append(image[_SAMPLED_PIXELS].reshape(-1, 3) / 255)
             for pad, felt in episode.touch(t).items():
                 for kind in _FIELD_SHAPES:
                     if (key := KEYS[kind][0].format(pad)) in features:
                         fields[key].append(coarsen(getattr(felt, kind)))
-    columns = {_STATE: episode.state, _ACTION: episode.action, OPERATOR: episode.operator, **fields}
+    joints = {_STATE: episode.state[job.steps], _ACTION: episode.action[job.steps]}
+    columns = {**joints, OPERATOR: episode.operator[job.steps], **fields}
     columns |= {"timestamp": steps / episode.task.rate_hz, "frame_index": steps, "index": job.first_row + steps}
     columns |= {
         "episode_index": np.full(job.length, job.index),
@@ -182,10 +188,7 @@ def _write_episode(
     table = {key: _column(columns[key], feature) for key, feature in features.items() if key in columns}
     pyarrow.parquet.write_table(pyarrow.table(table), _new(root / _DATA_PATH.format(**job.place)))
     samples = {key: np.concatenate(each)[..., None, None] for key, each in pixels.items()}
-    return {
-        key: _summarise(rows, job.length)
-        for key, rows in ({_STATE: episode.state, _ACTION: episode.action} | samples).items()
-    }
+    return {key: _summarise(rows, job.length) for key, rows in (joints | samples).items()}
 
 
 def _column(values: Any, feature: dict[str, Any]) -> pyarrow.Array:

@@ -31,7 +31,7 @@ LOAD_COLUMNS = {
 }
 MAX_LOG_BYTES = 64 << 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")  # text that a spreadsheet would run, and such text after our own escape
-_TEXT = ("task", "policy", "ending", "bag")
+_TEXT = ("task", "policy", "ending", "bag", "cause")
 _WHOLE = ("trial", "seed", "version", "train_seed")
 _DELIMITERS = ",;\t"
 _LINES_ABOVE_HEADER = 50
@@ -55,10 +55,16 @@ class Trial:
     ending: str = ""  # "done", "timeout", or why the arm stopped
     version: int = TRIAL_LOG_VERSION
     train_seed: int | None = None
-    bag: str = ""
+    bag: str = ""  # its recording, from the log's folder
     shear_limit_mm: PositiveFloat | None = None
     max_change: NonNegativeFloat | None = None  # grey levels
     change_limit: PositiveFloat | None = None
+    cause: str = ""  # how a simulated attempt failed, in a few words
+
+    @property
+    def how_it_failed(self) -> str:
+        """Its `ending` and its `cause`, as far as they are known."""
+        return ": ".join(filter(None, dict.fromkeys((self.ending, self.cause))))
 
     @property
     def scored_field(self) -> str | None:

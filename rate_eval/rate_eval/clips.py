@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from rate_core import Observation
+from rate_core.images import encode_jpeg
 from rate_data.trial_log import Trial
 from rate_data.video import write_video
 from rate_eval.charts import Chart, chart
@@ -23,11 +23,13 @@ class Clip:
     trial: Trial
     video: bytes = b""
     poster: bytes = b""
+    shape: tuple[int, ...] = ()  # the video's rows and columns
+    seconds: float = 0.0
     alerts: list[float] = field(default_factory=list)
 
     @property
     def alert_chart(self) -> Chart:
-        return chart("predicted alert", {"predicted": np.array(self.alerts)}, (0, 1))
+        return chart("alert", {"predicted": np.array(self.alerts)}, (0, self.seconds), (0, 1))
 
 
 @contextmanager
@@ -45,8 +47,9 @@ def filming(clip: Clip, rate_hz: float) -> Iterator[Watcher]:
             film(panel)
             if (alert or 0.0) > highest:
                 highest = alert or 0.0
-                clip.poster = cv2.imencode(".jpg", cv2.cvtColor(panel, cv2.COLOR_RGB2BGR))[1].tobytes()
+                clip.poster = encode_jpeg(panel).tobytes()
             steps += 1
+            clip.shape, clip.seconds = panel.shape[:2], steps / rate_hz
 
         yield watch
     clip.video = buffer.getvalue()

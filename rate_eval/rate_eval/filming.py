@@ -18,9 +18,9 @@ def clip_from_bag(task: Task, trial: Trial, bag: Path) -> Clip:
     clip = Clip(trial)
     with open_bag(storage_files(bag)) as reader, filming(clip, task.rate_hz) as watch:
         recording = BagReader(reader, task, Rig(version=1))
-        alerts = iter(recording.alerts())
+        alerts = recording.alerts()
         for step in recording.steps():
-            watch(step.observation, next(alerts, None))
+            watch(step.observation, alerts.get(step.stamp_ns))
     return clip
 
 

@@ -10,7 +10,7 @@ from rate_data.trial_log import LOAD_COLUMNS, Trial
 from rate_eval.comparison import compare
 from rate_eval.pages import write_page
 from rate_eval.scores import group, score
-from rate_eval.tables import comparison_table, markdown, score_table
+from rate_eval.tables import comparison_table, failure_table, markdown, score_table
 
 REPORT, MARKDOWN = "report.html", "report.md"
 _MOST_SHOWN = 2000  # trials in the table, and in each plot; the scores count them all
@@ -31,6 +31,7 @@ def write_report(folder: Path, logs: Sequence[Sequence[Trial]], how: str, clips:
         count=len(trials),
         plots=_plots(trials),
         clips=clips,
+        failures=failure_table(trials),
         how=how,
         **tables,
     )

@@ -2,7 +2,7 @@
 
 import atexit
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from rate_core.progress import track
 from rate_core.rig import Limits
 from rate_core.task import Task
 from rate_data.trial_log import Trial
+from rate_eval.command_record import CommandRecord
 from rate_policy import Controller
 from rate_policy.loading import AnyController, PolicyPlace, open_policy
 from rate_policy.outside.runner import PolicyRunner
@@ -33,6 +34,7 @@ class Rollout:
     number: int
     seed: int
     latency_ms: float = 0.0  # of a policy that RATE did not train
+    folder: Path | None = None  # where to keep its commands, so that it can be replayed
 
 
 def evaluate(
@@ -43,11 +45,15 @@ def evaluate(
 
 
 def roll_out_all(
-    task: Task, policies: Mapping[str, PolicyPlace | None], seeds: Sequence[int], latency_ms: float = 0.0
+    task: Task,
+    policies: Mapping[str, PolicyPlace | None],
+    seeds: Sequence[int],
+    latency_ms: float = 0.0,
+    folder: Path | None = None,
 ) -> Iterable[Trial]:
     """`evaluate`'s trials as they end, seed by seed, so that a broken policy shows at once."""
     rollouts = [
-        Rollout(name, place, number, seed, latency_ms)
+        Rollout(name, place, number, seed, latency_ms, folder)
         for number, seed in enumerate(seeds, 1)
         for name, place in policies.items()
     ]
@@ -64,15 +70,18 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
     """Make one attempt."""
     cell = shared_cell(task)
     cell.reset(rollout.seed)
-    expert = cell.expert()
+    expert, record = cell.expert(), CommandRecord(task, rollout.seed)
     controller = None if rollout.place is None else shared_controller(rollout.place, task, rollout.latency_ms)
 
     def plan(observation: Observation, touch: Mapping[str, Touch]) -> np.ndarray:
         if controller is not None:
             controller.step(observation, touch)
+        alert = None if controller is None else controller.alert
         if watch is not None:
-            watch(observation, None if controller is None else controller.alert)
-        return expert.step() if controller is None else controller.plan
+            watch(observation, alert)
+        record.plans.append(np.array(expert.step() if controller is None else controller.plan))
+        record.alerts += [] if alert is None else [alert]
+        return record.plans[-1]
 
     supervisor = cell.supervisor(Limits())
     if watch is None and controller is None:
@@ -82,7 +91,7 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
         tick = direct_tick(cell, supervisor, plan, cameras_due=controller.cameras_due, draw_pads=draw_pads)
     else:
         tick = direct_tick(cell, supervisor, plan)
-    return play(
+    trial = play(
         cell,
         supervisor,
         tick,
@@ -91,6 +100,7 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
         seed=rollout.seed,
         busy=lambda: controller is None and expert.busy,
     )
+    return trial if rollout.folder is None else replace(trial, bag=record.save(rollout.folder))
 
 
 def shared_controller(place: PolicyPlace, task: Task, latency_ms: float = 0.0) -> AnyController:

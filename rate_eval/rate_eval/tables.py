@@ -1,8 +1,10 @@
 """Scores and comparisons as rows of text, for the page and for Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
+from rate_data.trial_log import Trial
 from rate_eval.comparison import Comparison
 from rate_eval.scores import Score
 
@@ -57,6 +59,13 @@ def comparison_table(comparisons: Sequence[Comparison]) -> Table:
         for row in comparisons
     ]
     return [header, *rows] if rows else []
+
+
+def failure_table(trials: Sequence[Trial]) -> Table:
+    """How often each policy failed in each way. Empty if no cause is known."""
+    counts = Counter((each.task, each.policy, each.cause) for each in trials if each.cause and not each.success)
+    ordered = sorted(counts, key=lambda key: (*key[:2], -counts[key]))
+    return [["Task", "Policy", "Cause", "Trials"], *([*key, str(counts[key])] for key in ordered)] if counts else []
 
 
 def markdown(table: Table) -> str:

@@ -1,21 +1,16 @@
 """Publishes what rviz shows."""
 
-import math
-import time
 from collections import deque
 from contextlib import suppress
-from functools import partial
-from typing import Any
 
-import numpy as np
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Float32, String
 from visualization_msgs.msg import MarkerArray
 
-from rate_core import images, messages, topics
+from rate_core import messages, topics
 from rate_core.modes import Mode
 from rate_core.ros.convert import array_to_image
+from rate_core.ros.newest import Newest, to_pixels
 from rate_core.ros.node import RateNode
 from rate_core.ros.process import run_node
 from rate_policy.markers import alert_markers
@@ -25,7 +20,6 @@ from rate_policy.tf_output import TFMessage, transforms_to_messages
 
 _REFRESH_S = 0.1
 _TF_PERIOD_NS = 30_000_000  # at least
-_SILENCE_S = 2.0  # after this a stream is shown as missing, and not frozen
 
 
 class MonitorNode(RateNode):
@@ -33,7 +27,7 @@ class MonitorNode(RateNode):
 
     def __init__(self) -> None:
         super().__init__("monitor")
-        self._newest: dict[str, tuple[float, Any]] = {}
+        self._newest = Newest()
         self._alerts: deque[float] = deque(maxlen=TRACE_STEPS)
         self._mode, self._recorder = "no arm", ""
         robot = self.task.robot_model
@@ -43,19 +37,11 @@ class MonitorNode(RateNode):
         self._panel = self.advertise(Image, topics.PANEL)
         self._markers = self.advertise(MarkerArray, topics.MARKERS)
         for topic in topics.pictures(self.task):
-            self.listen(Image, topic, partial(self._keep, topic), depth=1, raw=True)  # few are ever drawn
-            self.listen_compressed(topic, partial(self._keep, topic), depth=1)
+            self._newest.follow_images(self, topic)
         self.listen(String, topics.RECORD_STATUS, self._on_recorder)
         self.listen(Float32, topics.ALERT, self._on_alert)
         self.listen(String, topics.MODE, self._on_mode)
         self.every(_REFRESH_S, self._refresh)
-
-    def _keep(self, topic: str, value: Any) -> None:
-        self._newest[topic] = time.monotonic(), value
-
-    def _recent(self, topic: str) -> Any:
-        heard, value = self._newest.get(topic, (-math.inf, None))
-        return value if time.monotonic() - heard < _SILENCE_S else None
 
     def _show_robot(self, view: RobotView) -> None:
         self.advertise(String, topics.ROBOT_DESCRIPTION).publish(String(data=view.urdf()))
@@ -74,7 +60,7 @@ class MonitorNode(RateNode):
     def _on_alert(self, message: Float32) -> None:
         if 0 <= message.data <= 1:
             self._alerts.append(message.data)
-            self._keep(topics.ALERT, message.data)
+            self._newest.keep(topics.ALERT, message.data)
 
     def _on_mode(self, message: String) -> None:
         self._mode = message.data
@@ -84,19 +70,13 @@ class MonitorNode(RateNode):
     def _on_recorder(self, message: String) -> None:
         self._recorder = message.data
 
-    def _picture(self, topic: str) -> np.ndarray | None:
-        with suppress(ValueError):
-            if (message := self._recent(topic)) is not None:
-                return images.image_to_array(deserialize_message(message, Image) if type(message) is bytes else message)
-        return None
-
     def _refresh(self) -> None:
         if self._panel.get_subscription_count():
-            cameras = {name: self._picture(topics.camera_image(name)) for name in self.task.cameras}
-            pads = {name: self._picture(topics.tactile_image(name)) for name in self.task.tactile}
+            cameras = {name: to_pixels(self._newest.get(topics.camera_image(name))) for name in self.task.cameras}
+            pads = {name: to_pixels(self._newest.get(topics.tactile_image(name))) for name in self.task.tactile}
             panel = draw_panel(cameras, pads, self._alerts, f"{self._mode}   {self._recorder}".strip())
             self._panel.publish(array_to_image(panel, self.now_ns(), self._base_frame))
-        if self._markers.get_subscription_count() and (alert := self._recent(topics.ALERT)) is not None:
+        if self._markers.get_subscription_count() and (alert := self._newest.get(topics.ALERT)) is not None:
             self._markers.publish(MarkerArray(markers=alert_markers(alert, self._base_frame)))
 
 

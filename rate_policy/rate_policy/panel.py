@@ -1,6 +1,6 @@
 """One picture of the cameras, the pads and the alert trace, for rviz and for reports."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 
 import cv2
 import numpy as np
@@ -31,12 +31,17 @@ def draw_panel(
     return panel
 
 
+def panel_shape(cameras: Sized, pads: Sized, margin: int = 0) -> tuple[int, int]:
+    """The rows and columns of what `draw_tiles` gives."""
+    return (2 if len(pads) else 1) * _TILE[1] + margin, max(len(cameras), len(pads)) * _TILE[0]
+
+
 def draw_tiles(
     cameras: Mapping[str, np.ndarray | None], pads: Mapping[str, np.ndarray | None], margin: int = 0
 ) -> np.ndarray:
     """RGB uint8: a row of cameras, a row of any pads, and `margin` blank rows. `None` shows as no signal."""
     width, height = _TILE
-    panel = np.empty(((2 if pads else 1) * height + margin, max(len(cameras), len(pads)) * width, 3), np.uint8)
+    panel = np.empty((*panel_shape(cameras, pads, margin), 3), np.uint8)
     cv2.rectangle(panel, (0, 0), panel.shape[1::-1], _PAPER, cv2.FILLED)
     for row, (images, kind) in enumerate(((cameras, "camera"), (pads, "pad"))):
         for column, (name, image) in enumerate(images.items()):

@@ -86,7 +86,8 @@ class ArmNode(RateNode):
             self._published_mode = self._supervisor.mode
             self._modes.publish(String(data=self._published_mode.value))
             if self._supervisor.reason:
-                self.get_logger().warning(self.status().message)
+                status = self.status()
+                self.get_logger().warning(f"{status.message}. {status.cure or ''}".strip())
 
     def stream(self) -> None:
         """The real arm's servo loop. Once the node is closing, it brings the arm to rest and returns."""
@@ -109,7 +110,8 @@ class ArmNode(RateNode):
         )
         if mode is Mode.IDLE and not reason and (silence := self._supervisor.touch.silence()):
             level, message = Level.WARN, f"idle, and cannot start: {silence}"
-        return NodeStatus(level=level, message=message, mode=mode.value, reason=reason)
+        cure = fault.cure if (fault := self._supervisor.fault) else None
+        return NodeStatus(level=level, message=message, mode=mode.value, reason=reason, cure=cure)
 
     @contextmanager
     def _servo_turn(self) -> Iterator[None]:

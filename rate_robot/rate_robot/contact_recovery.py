@@ -15,16 +15,17 @@ class ContactRecovery:
         self._moving = False
         self._barred: list[np.ndarray] = []
 
-    def request(self, position: np.ndarray, target: np.ndarray) -> None:
-        """Begin or go on with a move from `position` to `target`, or raise `ValueError`."""
-        if any(direction @ (target - position)[:-1] > 0 for direction in self._barred):
-            raise ValueError("moving that way raised the load")
-        self._moving = True
+    def request(self, position: np.ndarray, target: np.ndarray) -> bool:
+        """Begin or go on with a move from `position` to `target`, unless moving that way has raised the load."""
+        allowed = not any(direction @ (target - position)[:-1] > 0 for direction in self._barred)
+        self._moving |= allowed
+        return allowed
 
     def worsens(self, position: np.ndarray, loads: Mapping[Hashable, float]) -> bool:
         """Whether the present move has raised any of `loads`. If so, it is over and its direction is barred."""
+        relieved = max(loads.values(), default=0) <= 1  # loads then rise and fall harmlessly, as the part comes free
         for key, load in loads.items():
-            if not self._moving or key not in self._lowest or load < self._lowest[key][0]:
+            if relieved or not self._moving or key not in self._lowest or load < self._lowest[key][0]:
                 self._lowest[key] = load, position
             lowest, origin = self._lowest[key]
             if load > lowest + _RISE:

@@ -12,6 +12,7 @@ from rate_core.rig import Limits
 from rate_core.task import Task
 from rate_core.timeouts import STALE_TOUCH_NS, START_TIMEOUT_NS, WATCHDOG_NS
 from rate_core.trajectory import Trajectory
+from rate_robot import faults
 from rate_robot.command_queue import CommandQueue
 from rate_robot.contact_recovery import ContactRecovery
 from rate_robot.envelope import Envelope
@@ -31,6 +32,7 @@ class Supervisor:
     Attributes:
         mode: What the arm follows now.
         reason: Why it entered that mode, where nobody asked for it.
+        fault: In the fault mode, which kind it is.
         measured: The time and positions of the last reading, or `None` while the arm cannot be read.
         touch: Give it every frame of the pads' fields.
     """
@@ -86,7 +88,7 @@ class Supervisor:
     def stop(self) -> None:
         """Come to rest. A fault stays, and no longer lets the operator back out."""
         if self.mode is Mode.FAULT:
-            self._enter(Mode.FAULT, self.reason)
+            self._enter(Mode.FAULT, self.reason, self.fault)
         else:
             self._enter(Mode.IDLE)
 
@@ -158,7 +160,7 @@ class Supervisor:
     def _guard_clock(self) -> None:
         earlier_ns, self._servoed_ns = self._servoed_ns, self._clock()
         if self._servoed_ns < earlier_ns:  # every deadline would be put off by as much
-            self._enter(Mode.FAULT, "this machine's clock was set back")
+            self._enter(Mode.FAULT, "this machine's clock was set back", faults.CLOCK)
 
     def _guard_touch(self, follower: Follower) -> None:
         if self._recovery is not None:
@@ -171,7 +173,7 @@ class Supervisor:
             if overload := self.touch.overload():
                 self._enter_contact_fault(follower, overload)
             elif settled and (silence := self.touch.silence()):
-                self._enter(Mode.FAULT, silence)
+                self._enter(Mode.FAULT, silence, faults.SILENT_PAD)
 
     def _steer(self, follower: Follower, positions: np.ndarray, now_ns: int) -> None:
         operator = self._inputs.due(now_ns)
@@ -210,20 +212,21 @@ class Supervisor:
         """Whether the arm may steer for `target`. If not, it brakes, and outside a fault enters one."""
         jumps = np.abs(target - positions)[:-1]
         here, there = self._envelope.coordinates(np.array([follower.position, follower.confine(target)]))
-        try:
-            if jumps.max() > MAX_JUMP_RAD:
-                joint = self.robot.joints[jumps.argmax()]
-                raise ValueError(f"a target is {jumps.max():.2f} rad from where {joint} is")
-            if breach := self._envelope.breach(there[None], here, _SLACK):
-                raise ValueError(f"a target would take {breach}")
-            if self._recovery is not None:
-                self._recovery.request(follower.position, target)
-        except ValueError as refusal:
+        if jumps.max() > MAX_JUMP_RAD:
+            joint = self.robot.joints[jumps.argmax()]
+            return self._refuse(follower, f"a target is {jumps.max():.2f} rad from where {joint} is", faults.JUMP)
+        if breach := self._envelope.breach(there[None], here, _SLACK):
+            return self._refuse(follower, f"a target would take {breach}", faults.WORKSPACE)
+        if self._recovery is not None and not self._recovery.request(follower.position, target):
             follower.brake()
-            if self.mode is not Mode.FAULT:
-                self._enter(Mode.FAULT, str(refusal))
             return False
         return True
+
+    def _refuse(self, follower: Follower, reason: str, fault: faults.Fault) -> bool:
+        follower.brake()
+        if self.mode is not Mode.FAULT:
+            self._enter(Mode.FAULT, reason, fault)
+        return False
 
     def _travel(self, follower: Follower, path: Trajectory) -> None:
         self._enter(Mode.HOMING)
@@ -256,7 +259,8 @@ class Supervisor:
 
     def _lose_arm(self, error: DeviceError) -> None:
         # The first cause is the one worth reading, unless it was only contact.
-        self._enter(Mode.FAULT, self.reason if self.mode is Mode.FAULT and not self.engaged else str(error))
+        earlier = self.mode is Mode.FAULT and not self.engaged
+        self._enter(Mode.FAULT, self.reason if earlier else str(error), self.fault if earlier else faults.DEVICE)
         if self.engaged:
             with suppress(DeviceError):
                 self._release()
@@ -266,12 +270,12 @@ class Supervisor:
         self._arm.release()
 
     def _enter_contact_fault(self, follower: Follower, reason: str) -> None:
-        self._enter(Mode.FAULT, reason)
+        self._enter(Mode.FAULT, reason, faults.CONTACT)
         self._recovery, follower.creeping = ContactRecovery(), True
         self._arm.halt_gripper(overloaded=True)
 
-    def _enter(self, mode: Mode, reason: str = "") -> None:
-        self.mode, self.reason = mode, reason
+    def _enter(self, mode: Mode, reason: str = "", fault: faults.Fault | None = None) -> None:
+        self.mode, self.reason, self.fault = mode, reason, fault
         self._commands.clear()
         self._inputs.clear()
         self._deadline_ns = self._recovery = self._handover = None

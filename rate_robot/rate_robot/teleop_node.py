@@ -2,16 +2,15 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import JointState, Joy
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from rate_core import RateError, messages, topics
 from rate_core.robot.model import RobotModel
+from rate_core.ros.callers import Callers
 from rate_core.ros.convert import trajectory_to_message
 from rate_core.ros.node import RateNode
 from rate_core.ros.process import run_node
@@ -31,14 +30,16 @@ class TeleopNode(RateNode):
 
     def __init__(self) -> None:
         super().__init__("teleop")
-        self._device = self.setting("device", "keyboard", "keyboard, gamepad, spacemouse or leader.")
+        self._device = self.setting("device", "keyboard", "keyboard, browser, gamepad, spacemouse or leader.")
         self._assisting = self.setting(
             "assisting", False, "Whether a policy runs, from which a leader takes over if asked."
         )
         self._guided = self.setting("guided", False, "Whether only `rate trial` may start the policy.")
         robot = self.task.require_robot()
-        device = None if self._device == "keyboard" else self._open_device(robot)
+        device = None if self._device in ("keyboard", "browser") else self._open_device(robot)
         self._session = session = TeleopSession(robot, self.rig, device, self)
+        if self._device == "browser":
+            self.listen(String, topics.KEYS, lambda key: session.press(key.data))
         if isinstance(device, Joystick):
             self.listen(Joy, _INPUTS[self._device], lambda joy: session.read_joystick(joy.axes, joy.buttons))
         if isinstance(device, Leader):
@@ -46,9 +47,7 @@ class TeleopNode(RateNode):
             self.listen(JointState, topics.LEADER, partial(self._on_leader, device, *readers))
             self.serve(topics.TAKE_OVER, session.take_over)
         self._commands = self.advertise(JointTrajectory, topics.TELEOP_COMMAND)
-        self._callers = {
-            name: self.create_client(Trigger, name) for name in (*keyboard.SERVICE_KEYS.values(), topics.TELEOP_START)
-        }
+        self._callers = Callers(self, (*keyboard.SERVICE_KEYS.values(), topics.TELEOP_START))
         self.listen(JointState, topics.HOLD, self._on_hold, depth=1)
         self.listen(String, topics.MODE, lambda message: session.update_mode(message.data))
         self._terminal = Terminal() if has_terminal() else None
@@ -71,11 +70,7 @@ class TeleopNode(RateNode):
             self._terminal.close()
 
     def call(self, service: str) -> None:
-        if self._callers[service].service_is_ready():
-            self._callers[service].call_async(Trigger.Request()).add_done_callback(partial(self._on_answer, service))
-        else:
-            cure = " Launch with record:=FOLDER." if service.startswith("/rate/record") else ""
-            self.get_logger().warning(f"No node offers {service}.{cure}")
+        self._callers.call(service)
 
     def has_policy(self) -> bool:
         return not self._guided and bool(self._assisting or self.count_publishers(self.rig.topic(topics.COMMAND)))
@@ -85,7 +80,7 @@ class TeleopNode(RateNode):
 
     def _open_device(self, robot: RobotModel) -> Joystick | Leader:
         if self._device not in _INPUTS:
-            raise RateError(f"There is no device '{self._device}'.", f"Choose keyboard, {', '.join(_INPUTS)}.")
+            raise RateError(f"There is no device '{self._device}'.", f"Choose keyboard, browser, {', '.join(_INPUTS)}.")
         if self._device == "leader":
             return Leader(robot, self.rig, self.complain, eager=not self._assisting)
         return Joystick(robot, self.rig, getattr(self.rig.teleop, self._device), self.complain)
@@ -109,10 +104,6 @@ class TeleopNode(RateNode):
         self._session.poll()
         for key in "" if self._terminal is None else self._terminal.keys():
             self._session.press(key)
-
-    def _on_answer(self, service: str, future: Any) -> None:
-        if not future.result().success:
-            self.get_logger().warning(f"{service} was refused: {future.result().message}.")
 
 
 def main() -> None:

@@ -14,8 +14,8 @@ from rate_core.progress import track
 from rate_core.rig import Limits
 from rate_core.task import Task
 from rate_data import load_episode
-from rate_data.episode_writer import write_episode
-from rate_sim.cell import shared_cell
+from rate_data.episode_writer import EpisodeWriter, write_episode
+from rate_sim.cell import Cell, shared_cell
 from rate_sim.requirements import EXPERT, scene_digest
 from rate_sim.trial import direct_tick, play
 
@@ -51,6 +51,14 @@ def collect(task: Task, episodes: int, seed: int, out: Path) -> Collection:
     return Collection(kept, attempts)
 
 
+def append_step(
+    writer: EpisodeWriter, cell: Cell, observation: Observation, touch: Mapping[str, Touch], action: np.ndarray
+) -> None:
+    """Store what the cell's sensors have just given, with the true contact force."""
+    stamp_ns, force = len(writer) * cell.task.period_ns, cell.scene.contact_force()
+    writer.append(stamp_ns, observation, touch, action, noisy=cell.noisy_frames(), true_force=force)
+
+
 def _demonstrate(task: Task, out: Path, seed: int) -> Path | None:
     path = out / f"{task.name}-{seed:06d}.hdf5"
     source = f"expert, seed {seed}" + (f", scene {digest}" if (digest := scene_digest(task)) else "")
@@ -72,9 +80,7 @@ def _demonstrate(task: Task, out: Path, seed: int) -> Path | None:
                 if not all(reading.fields() for reading in touch.values()):  # its markers are lost
                     raise _ExpertFailedError
                 plan = expert.step()
-                stamp_ns = len(writer) * task.period_ns
-                force = cell.scene.contact_force()
-                writer.append(stamp_ns, observation, touch, plan[0], noisy=cell.noisy_frames(), true_force=force)
+                append_step(writer, cell, observation, touch, plan[0])
                 return plan
 
             tick = direct_tick(cell, supervisor, record, draw_pads=task.pads != "depth")

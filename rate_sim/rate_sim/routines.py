@@ -49,7 +49,7 @@ class Routines:
         node, log = self._node, self._node.get_logger()
         for number, seed in enumerate(seeds, 1):
             trial = self._attempt(number, seed)
-            outcome = {"done": "success", CORRECTED: CORRECTED}.get(trial.ending, f"failure ({trial.ending})")
+            outcome = {"done": "success", CORRECTED: CORRECTED}.get(trial.ending, f"failure ({trial.how_it_failed})")
             log.info(f"Episode {number}, seed {seed}: {outcome} after {trial.seconds:.1f} s.")
             if self._trial_log:
                 append_trial(Path(self._trial_log), trial)

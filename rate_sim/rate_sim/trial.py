@@ -13,6 +13,7 @@ from rate_data.trial_log import CORRECTED, STOPPED, Trial, load_columns
 from rate_perception.gelsight import pad_image
 from rate_robot.supervisor import Supervisor
 from rate_sim.cell import Cell
+from rate_sim.failures import FailureWatch
 
 # Senses once and gets a command to the supervisor. It returns what the pads felt.
 Tick = Callable[[], Mapping[str, Touch]]
@@ -37,22 +38,24 @@ def play(
     task = cell.task
     force, peaks = 0.0, dict[str, float]()
     steps = operated = held = 0
-    ending = None
+    ending, cause, watch = None, "", FailureWatch(cell)
     while ending is None:
         for touch in tick().values():
             peaks |= {field: max(peaks.get(field, 0.0), peak(field, each)) for field, each in touch.fields().items()}
         cell.advance(supervisor.servo)
-        force = max(force, cell.scene.contact_force())
+        force = max(force, newtons := cell.scene.contact_force())
+        if supervisor.measured is not None:
+            watch.update(newtons, supervisor.measured[1][-1])
         steps, held = steps + 1, held + 1 if cell.scene.achieved() else 0
         operated += supervisor.mode is Mode.TELEOP
         if supervisor.mode not in (Mode.POLICY, Mode.TELEOP):
-            ending = supervisor.reason or STOPPED
+            ending, cause = supervisor.reason or STOPPED, supervisor.fault.guard if supervisor.fault else ""
         elif held >= max(cell.scene.hold_s * task.rate_hz, 1) and (operated or not busy()):
             ending = CORRECTED if operated else "done"
         elif lost := cell.scene.lost():
-            ending = lost
+            ending, cause = lost, watch.describe(lost)
         elif steps - operated >= task.max_seconds * task.rate_hz:
-            ending = "timeout"
+            ending, cause = "timeout", watch.describe()
     return Trial(
         task=task.name,
         policy=policy,
@@ -63,6 +66,7 @@ def play(
         max_force_n=round(force, 2),
         seconds=round(steps / task.rate_hz, 3),
         ending=ending,
+        cause=cause,
     )
 
 

@@ -17,6 +17,7 @@ from rate_core.task import Task
 from rate_data import load_episode
 from rate_data.alerts import AlertScale, Formulation, alert_labels
 from rate_data.episode import FIELDS
+from rate_data.marks import relabel
 from rate_policy.preprocessing import ImageSizes, aspect_mismatch, image_sizes
 from rate_training import distributed
 from rate_training.episode_index import hold_out, index_episodes
@@ -64,7 +65,7 @@ class Dataset:
         *,
         any_task: bool = False,
     ) -> None:
-        self.episodes = index_episodes(task, paths, any_task=any_task)
+        self.episodes = index_episodes(task, paths, settings.longest_pause_s, any_task=any_task)
         self.task, self.device = task, distributed.accelerator().device
         paths, lengths = [entry.path for entry in self.episodes], [entry.length for entry in self.episodes]
         self.image_sizes = _common_image_sizes(task, paths, settings.any_aspect)
@@ -84,7 +85,8 @@ class Dataset:
         self.training, self.validation = (np.flatnonzero(np.repeat(part, lengths)) for part in (~held_out, held_out))
 
         load = self._arrays["load"]
-        self._severity = AlertScale.fit(task, load[self.training]).severity(load)
+        marked = np.concatenate([entry.marked for entry in self.episodes])
+        self._severity = relabel(AlertScale.fit(task, load[self.training]).severity(load), marked)
         digest = hashlib.sha256(f"{task.gripper_mask}{self._preprocessed.checksum}".encode())
         for array in (self.last, self.validation, self._severity):
             digest.update(np.ascontiguousarray(array).data)

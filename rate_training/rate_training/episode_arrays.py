@@ -22,15 +22,15 @@ def store_episode(
     target_size: int,
     fields: Collection[str],
     disk: DiskArrays,
-    job: tuple[Path, int],
+    job: tuple[Path, np.ndarray, int],
 ) -> dict[str, np.ndarray]:
-    """Write an episode's rows from the given one on, a step at a time, and return one row of each array.
+    """Write some steps of an episode, from the given row on. Return one row of each array.
 
     The arrays are `cameras`, `tactile` and `state` as `preprocess` gives them; `action`; `taught`; `load` as
     `LoadMeter` gives it; and, as far as `fields` allow, for each pad `depth` (size, size) and `shear`
     (rows, columns, 2) in millimetres, and `pose`.
     """
-    (path, first), meter, arrays = job, LoadMeter(task, fields), dict[str, np.ndarray]()
+    (path, steps, first), meter, arrays = job, LoadMeter(task, fields), dict[str, np.ndarray]()
 
     def store(name: str, start: int, rows: np.ndarray) -> None:
         if name not in arrays:
@@ -38,7 +38,7 @@ def store_episode(
         arrays[name][first + start : first + start + len(rows)] = rows
 
     with load_episode(path, task) as episode:
-        for t in range(len(episode)):
+        for index, t in enumerate(steps.tolist()):
             observation, touch = episode.observation(t), episode.touch(t)
             row = preprocess(observation, task, config, touch=bool(task.tactile))
             meter.add(observation.tactile, touch)
@@ -49,10 +49,10 @@ def store_episode(
             if "pose" in fields:
                 row["pose"] = _object_pose(np.array([pad.pose for pad in touch.values()]))
             for name, value in row.items():
-                store(name, t, value[None])
-    store("action", 0, episode.action.astype(np.float32))
-    store("taught", 0, episode.taught)
-    store("load", 0, meter.load(episode.action, episode.state))
+                store(name, index, value[None])
+    store("action", 0, episode.action[steps].astype(np.float32))
+    store("taught", 0, episode.taught[steps])
+    store("load", 0, meter.load(episode.action[steps], episode.state[steps]))
     if "shear" in fields:
         store("shear", 0, 1000 * np.array(meter.coarse["shear"]))
     if "depth" in fields and "pose" not in fields:

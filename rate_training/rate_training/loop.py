@@ -39,7 +39,7 @@ def derive_seed(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:7], "little")
 
 
-def run_stage(stage: Stage, folder: Path, seed: int) -> dict[str, float]:
+def run_stage(stage: Stage, folder: Path, seed: int, title: str = "Training") -> dict[str, float]:
     """Train `stage`, or load it if `folder` holds its result, and return its validation figures."""
     stage.to(stage.data.device)
     saved = distributed.from_leader(partial(_read, folder))
@@ -48,7 +48,7 @@ def run_stage(stage: Stage, folder: Path, seed: int) -> dict[str, float]:
         stage.load_state_dict(saved["stage"])
         stage.eval()
         return saved["figures"]
-    result = _optimise(stage, folder, saved, seed)
+    result = _optimise(stage, folder, saved, seed, title)
     if distributed.accelerator().is_main_process:
         with atomic(folder / _WEIGHTS) as scratch:
             save_weights(stage, scratch)
@@ -108,7 +108,7 @@ class Learner:
         return terms
 
 
-def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> dict[str, float]:
+def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int, title: str) -> dict[str, float]:
     steps, start, leading = stage.schedule.steps, saved.get("step", 0), distributed.accelerator().is_main_process
     stage.requires_grad_(True).prepare()  # whatever an earlier stage froze; `prepare` freezes what this one keeps
     learner = Learner(stage, seed)
@@ -118,16 +118,17 @@ def _optimise(stage: Stage, folder: Path, saved: dict[str, Any], seed: int) -> d
         learner.optimiser.load_state_dict(saved["optimiser"])
         learner.schedule.state = saved["schedule"]
         say(f"Stage {folder.name} resumes at step {start}.")
-    saved_at = time.monotonic()
+    saved_at, detail = time.monotonic(), ""
     with SummaryWriter(str(folder), purge_step=start) if leading else nullcontext() as log:
         stage.train()
-        for step in track(range(start, steps), f"Stage {folder.name}", steps - start):
+        for step in track(range(start, steps), title, steps - start, lambda: detail):  # noqa: B023
             terms = learner.learn(step)
             last = step + 1 == learner.schedule.end
             saving = not last and leading and time.monotonic() - saved_at > CHECKPOINT_INTERVAL_S
             if saving or step % _LOG_EVERY == 0 or last:  # not always, since it makes a GPU wait
                 if not terms["loss"].isfinite():
                     raise RateError(f"Stage {folder.name} diverged by step {step}.", "Lower its `rate` with --set.")
+                detail = f", loss {terms['loss'].item():.3g}"
                 _log(log, "training", {key: term.item() for key, term in terms.items()}, step)
             if (step + 1) % max(steps // _VALIDATIONS, _LOG_EVERY) == 0 and not last:
                 _log(log, "validation", figures := _validate(stage, _VALIDATION_BATCHES), step + 1)

@@ -26,6 +26,12 @@ class Method:
     contrastive: bool = False
     additions: bool = False
 
+    @property
+    def stages(self) -> list[str]:
+        """Their names, in order."""
+        pretraining = ["contrastive"] if self.contrastive else ["static"] * self.touch
+        return [*pretraining, "act", *["probe"] * (self.alert is not None), *["risk", "adapter"] * self.context]
+
     def parts(self, settings: Settings) -> Parts:
         """What its network has."""
         full = self.context and self.alert is not None

@@ -40,12 +40,14 @@ class Preprocessed:
         self.disk = DiskArrays(run / FOLDER / str(distributed.machine()), rows)
         files = [(path.resolve(), path.stat().st_size, path.stat().st_ctime_ns) for path in paths]
         sizes = network.vision.size, network.tactile.size, settings.decoder.size
-        source = hashlib.sha256(repr((reading_digest(), task.model_dump_json(), sizes, files)).encode()).hexdigest()
+        steps = [entry.steps for entry in episodes]
+        about = repr((reading_digest(), task.model_dump_json(), sizes, files, firsts)).encode()
+        source = hashlib.sha256(about + np.concatenate(steps).tobytes()).hexdigest()
         if distributed.everywhere(self._find(source)):
             return
         self._clear()
         store = partial(store_episode, task, network, settings.decoder.size, shared_fields(episodes), self.disk)
-        with distributed.sharing(list(zip(paths, firsts, strict=True))) as jobs:
+        with distributed.sharing(list(zip(paths, steps, firsts, strict=True))) as jobs:
             done = parallel_map(store, jobs, max(cores() // distributed.neighbours()[1], 1))
             (self._rows,) = deque(track(done, "Reading episodes", len(jobs)), maxlen=1)
         self.checksum = self._checksum()

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from rate_core import RateError
 from rate_core.schema import MAX_NESTING, Schema, parse_yaml, read_yaml, validate
+from rate_data.pauses import LONGEST_PAUSE_S
 from rate_policy.config import Aggregation, NetworkConfig, WiggleSize, WiggleSwitch
 from rate_policy.folder import Manifest
 
@@ -89,6 +90,7 @@ class Settings(Schema):
 
     seed: int = Field(ge=0, lt=2**32)
     validation_share: float = Field(gt=0, lt=1)
+    longest_pause_s: NonNegativeFloat | None = LONGEST_PAUSE_S  # of the operator's; `None` keeps them whole
     network: NetworkConfig
     aggregation: Aggregation
     wiggle_mm: WiggleSize = 0.0

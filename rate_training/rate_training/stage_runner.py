@@ -28,12 +28,14 @@ class StageRunner:
     def __init__(self, data: Dataset, settings: Settings, folder: Path) -> None:
         self.data, self.settings, self._folder = data, settings, folder
         self.figures: Figures = {}
+        self.planned: list[str] = []  # the names of all the stages that will run, in order
 
     def __call__(self, name: str, build: Build, *inputs: object) -> str:
         """Run a stage that depends on `inputs`. Return its key, for the stages that depend on it."""
         torch.manual_seed(derive_seed(self.settings.seed, name, "heads"))
         stage, folder = build(self.data, self.settings), self._stage_folder(name, inputs)
-        self.figures[name] = run_stage(stage, folder, derive_seed(self.settings.seed, name))
+        title = f"Stage {self.planned.index(name) + 1} of {len(self.planned)} ({name})"
+        self.figures[name] = run_stage(stage, folder, derive_seed(self.settings.seed, name), title)
         return folder.name
 
     @contextmanager

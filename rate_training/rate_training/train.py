@@ -76,6 +76,7 @@ def refit(
             raise RateError(f"In these episodes {mismatch}, on which {policy} was trained.", ASPECT_CURE)
         network, weights = load_network(policy), base.sha256[WEIGHTS]
         build = partial(AdapterStage, network=network, alert=find_method(base.method).alert)
+        run.planned = ["adapter"]
         run("adapter", build, weights, settings.imitation, settings.adapter)
         manifest = _describe(run, base.method, base.parts)
         changes = {
@@ -121,6 +122,7 @@ def _describe(run: StageRunner, method_name: str, parts: Parts) -> Manifest:
 
 def _run_stages(network: RateNetwork, method: Method, run: StageRunner) -> None:
     settings, config, alert = run.settings, run.settings.network, method.alert
+    run.planned = method.stages
     encoders = _pretrain(network, method, run)
     if network.risk is None:
         _train_act(network, method, run, encoders)
@@ -155,7 +157,8 @@ def _train_act(network: RateNetwork, method: Method, run: StageRunner, encoders:
     additions = network.relative and settings.relative
     deciding = encoders, alert, config.vision, config.transformer, settings.imitation, settings.act, additions
     act = run("act", partial(kind, network=network, alert=alert), *deciding)
-    if alert is not None and network.tactile is not None:
+    if "probe" in method.stages:
+        assert alert is not None and network.tactile is not None
         build = partial(ProbeStage, encoder=network.tactile, alert=alert)
         run("probe", build, act if settings.act.tune_tactile else encoders, alert, settings.probe)
     return act

@@ -7,6 +7,7 @@ import pytest
 
 from rate_core import RateError
 from rate_data.exclusions import MAX_LIST_BYTES, exclude, find_episodes, read_exclusions
+from support.browser import browser_at
 from support.commands import rate, rate_json
 from support.datasets import changed
 from support.samples import random_policy, write_episodes
@@ -35,18 +36,9 @@ def test_it_finds_what_is_wrong_and_compares_a_policy_with_standing_still(inspec
     assert 0 < result["error"] < result["standing_error"] / 2
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_the_page_works_in_a_browser_and_its_command_excludes_an_episode(inspected):
-    from playwright.sync_api import sync_playwright
-
     folder, _ = inspected
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        trouble, requests = [], []
-        for event in ("pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(what))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto((folder / "inspection/index.html").as_uri())
+    with browser_at((folder / "inspection/index.html").as_uri()) as page:
         assert page.locator("table a").first.inner_text() == ODD_NAME
 
         page.locator("table a").nth(1).click()
@@ -59,7 +51,6 @@ def test_the_page_works_in_a_browser_and_its_command_excludes_an_episode(inspect
         width, played = video.evaluate("video => [video.videoWidth, video.currentTime / video.duration]")
         assert (width, played) == (640, pytest.approx(0.5, abs=0.1))
         command = page.locator("#episode-1 p code").inner_text()
-    assert not trouble and all(url.startswith(("file:", "data:")) for url in requests)
     rate(*shlex.split(command)[1:])
     assert [path.stem for path in read_exclusions(folder)] == [ODD_NAME]
     assert (folder / f"{ODD_NAME}.hdf5").exists()

@@ -1,10 +1,11 @@
 """The `rate` command. Each subcommand imports what it needs itself, so that none waits for torch or MuJoCo in vain."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from rate_bringup.cli import benchmark, data, learning, scoring, stack
+from rate_bringup.cli import benchmark, data, learning, replay, scoring, stack
 from rate_core.errors import exit_on_bad_input
 
 app = typer.Typer(
@@ -20,6 +21,7 @@ for command in (
     data.collect,
     data.import_,
     data.inspect,
+    replay.replay,
     data.exclude,
     data.export,
     learning.train,
@@ -31,7 +33,23 @@ for command in (
     scoring.univtac,
     stack.doctor,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    epilog = stack.LAUNCH_ARGUMENTS if command is stack.run else None
+    app.command(command.__name__.rstrip("_"), epilog=epilog)(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        print("rate", metadata.version("rate-robot"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 def main() -> None:

@@ -53,8 +53,10 @@ def show_results(logs: Sequence[Sequence["Trial"]], report: Path, as_json: bool,
     """A `summary` takes the place of a line for each score and comparison."""
     from rate_eval.comparison import compare
     from rate_eval.scores import score
+    from rate_eval.tables import failure_table
 
-    rows, pairs = score(trial for log in logs for trial in log), compare(*logs)
+    trials = [trial for log in logs for trial in log]
+    rows, pairs = score(trials), compare(*logs)
     lines = [
         f"{row.task}, {row.policy}: SR {row.sr:.1f}% ({row.successes}/{row.trials}; {row.sr_interval[0]:.0f} to "
         f"{row.sr_interval[1]:.0f}%), "
@@ -67,6 +69,7 @@ def show_results(logs: Sequence[Sequence["Trial"]], report: Path, as_json: bool,
         f"p = {pair.p_value:.2g}"
         for pair in pairs
     ]
+    lines += [f"{task}, {policy}: {count} failed: {how}" for task, policy, how, count in failure_table(trials)[1:]]
     tables: dict[str, Sequence[Any]] = {"results": rows, "comparisons": pairs}
     result = {name: list(map(dataclasses.asdict, table)) for name, table in tables.items()} | {"report": report}
     show(result, "\n".join([*([summary] if summary else lines), f"Open {report}."]), as_json)

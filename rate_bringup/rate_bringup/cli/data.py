@@ -72,17 +72,11 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Write a page of each episode's video, touch, alert labels and joints, with gaps and outliers."""
-    from rate_bringup.catalogue import BUNDLED, find_any_policy, user_path
+    from rate_bringup.catalogue import find_any_policy, task_for_policy
     from rate_data.exclusions import dataset_task
-    from rate_data.fit import narrow
     from rate_eval.inspection.page import inspect_dataset
-    from rate_policy.folder import read_manifest
-    from rate_policy.outside.sources import find_source
 
-    task = dataset_task(episodes) if task_name is None else named_task(task_name)
-    if task_name is None and policy not in (None, BUNDLED) and find_source(str(policy)) is None:
-        # It may use only some of the episodes' sensors.
-        task = narrow(task, read_manifest(user_path(str(policy))).task)
+    task = task_for_policy(dataset_task(episodes), policy) if task_name is None else named_task(task_name)
     place = None if policy is None else find_any_policy(policy, task, any_task=any_task)
     result = inspect_dataset(episodes, task, place, out or episodes / "inspection", any_task=any_task)
     used = [each for each in result.episodes if not each.excluded]

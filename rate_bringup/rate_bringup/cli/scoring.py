@@ -33,7 +33,7 @@ def eval_(
     any_task: AnyTask = False,
     as_json: Json = False,
 ) -> None:
-    """Score policies in simulation, all on the same seeds. Leaves trials.csv and report.html."""
+    """Score policies in simulation, all on the same seeds. Leaves report.html, and trials for `rate replay`."""
     from rate_bringup.catalogue import find_policy
     from rate_core.files import set_aside
     from rate_data.trial_log import Trial, write_trials
@@ -48,7 +48,7 @@ def eval_(
 
     trials: list[Trial] = []
     try:
-        trials.extend(roll_out_all(loaded, places, range(seed, seed + episodes), latency_ms))
+        trials.extend(roll_out_all(loaded, places, range(seed, seed + episodes), latency_ms, out))
     finally:  # a policy that fails, or Ctrl-C, loses no finished rollout
         if trials:
             trials.sort(key=lambda trial: list(places).index(trial.policy))
@@ -57,6 +57,7 @@ def eval_(
     how = (
         f"Simulated rollouts from seeds {seed} to {seed + episodes - 1}, with each policy's first success and failure."
     )
+    how += f" `{shlex.join(['rate', 'replay', str(out)])}` shows any other trial."
     if not all(place is None or isinstance(place, Path) for place in places.values()):
         how += f" Policies that RATE did not train were given a latency of {latency_ms} ms."
     show_results([trials], write_report(out, [trials], how, example_clips(loaded, trials, places, latency_ms)), as_json)

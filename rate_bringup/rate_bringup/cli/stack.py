@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from rate_bringup.arguments import ARGUMENTS
 from rate_bringup.cli.common import (
     UNSEEN_SEED,
     Episodes,
@@ -15,6 +16,11 @@ from rate_bringup.cli.common import (
     TaskName,
     show,
     show_results,
+)
+
+LAUNCH_ARGUMENTS = "Launch arguments:\n\n" + "\n\n".join(
+    f"{name}:={'|'.join(each.choices) or name.upper()}  {each.description} Default: {each.default or 'none'}."
+    for name, each in ARGUMENTS.items()
 )
 
 
@@ -30,7 +36,7 @@ def run(
     task: TaskName,
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[NAME:=VALUE]...", help="Launch arguments.")] = None,
 ) -> None:
-    """Start the stack, as the launch files do. The arguments are theirs: policy, record, rig, nodes and so on."""
+    """Start the stack, as the launch files do, and with the same arguments."""
     from rate_bringup.runner import run_stack
     from rate_bringup.stack import describe_stack
 

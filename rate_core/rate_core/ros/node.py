@@ -35,6 +35,7 @@ class _Input:
     callback: Callable[[Any], None]
     depth: int
     raw: bool
+    when: Callable[[], bool] | None  # whether it is needed at present
     unless: str | None = None  # a topic whose publishers make this one needless
     subscription: Subscription | None = None
     policies: tuple[ReliabilityPolicy, DurabilityPolicy] | None = None
@@ -91,20 +92,28 @@ class RateNode(Node):
         *,
         depth: int = _QUEUE_DEPTH,
         raw: bool = False,
+        when: Callable[[], bool] | None = None,
     ) -> None:
         """Subscribe with the strongest QoS that the topic's publishers offer.
 
         A reliable subscriber never hears a best-effort publisher, and a best-effort one loses large images.
+        Given `when`, the subscription exists only while that holds.
         """
-        self._inputs.append(_Input(message_type, self.rig.topic(topic), callback, depth, raw))
+        self._inputs.append(_Input(message_type, self.rig.topic(topic), callback, depth, raw, when))
         self._match_publishers(self._inputs[-1])
 
     def listen_compressed(
-        self, topic: str, callback: Callable[[Any], None], *, depth: int = _QUEUE_DEPTH, raw: bool = False
+        self,
+        topic: str,
+        callback: Callable[[Any], None],
+        *,
+        depth: int = _QUEUE_DEPTH,
+        raw: bool = False,
+        when: Callable[[], bool] | None = None,
     ) -> None:
         """Subscribe to an image topic's compressed form, whenever only that is published, as by a bag."""
         name = self.rig.topic(topic)
-        self._inputs.append(_Input(CompressedImage, name + topics.COMPRESSED, callback, depth, raw, unless=name))
+        self._inputs.append(_Input(CompressedImage, name + topics.COMPRESSED, callback, depth, raw, when, unless=name))
 
     def serve(self, service: str, handler: Callable[[], str]) -> None:
         """A `Trigger` service. `handler` returns its answer, or raises `ValueError` with the reason for refusing."""
@@ -163,7 +172,8 @@ class RateNode(Node):
             ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        if wanted.unless is not None and (not offers or self.count_publishers(wanted.unless)):
+        needless = wanted.unless is not None and (not offers or self.count_publishers(wanted.unless))
+        if needless or (wanted.when is not None and not wanted.when()):
             policies = None
         if policies == wanted.policies:
             return

@@ -65,9 +65,13 @@ class BagReader:
         self._pads = PadImages(task)
         self.late_start = self.early_end = ""
 
-    def alerts(self) -> list[float]:
-        """The predicted alerts, one for each command of a policy that has an alert head."""
-        return [message.data for _, _, message in self.messages.read([topics.ALERT])]
+    def alerts(self) -> dict[int, float]:
+        """The predicted alerts by their steps' stamps. An alert has no stamp, but follows each of the commands."""
+        commands, alerts = (self.messages.read([topic]) for topic in (topics.COMMAND, topics.ALERT))
+        return {
+            messages.nanoseconds(command.header.stamp): alert.data
+            for (*_, alert), (*_, command) in zip(list(alerts), commands, strict=False)
+        }
 
     def health(self, first_ns: int, last_ns: int) -> dict[str, Health]:
         """After `steps`, how each sensor did from one step to another, by its topic in the bag."""

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from rate_core import images, messages, micrometres, topics
@@ -15,7 +14,7 @@ from rate_core.task import Task
 from rate_data.bags.codec import COMPRESSED_IMAGE, IMAGE, STRING, deserialise, read_stamp, serialise
 from rate_data.bags.mcap_writer import FLUSH_S
 from rate_data.bags.recording_report import RecordingReport
-from rate_data.bags.takes import Take
+from rate_data.bags.takes import TASK_FILE, Take
 
 _BACKLOG_BYTES = 1 << 30  # eight seconds of a full rig; past it frames are dropped, and the verdict counts them
 
@@ -34,6 +33,7 @@ class Recording:
 
     def __init__(self, folder: Path, task: Task, rig: Rig, *, lossless: bool) -> None:
         self.take, self.report = Take(folder), RecordingReport(task, rig)
+        (self.take.path / TASK_FILE).write_text(task.model_dump_json(), encoding="utf-8")
         self._rig, self._lossless = rig, lossless
         self._encodings = messages.image_encodings(task)
         for pad in task.tactile:  # a gel's image loses nothing, and PNG would be too slow, so it stays raw
@@ -92,9 +92,7 @@ class Recording:
 
     def _compact(self, header: Any, pixels: np.ndarray) -> bytes:
         if pixels.dtype == np.uint8:
-            quality = [cv2.IMWRITE_JPEG_QUALITY, self._rig.recording.jpeg_quality]
-            _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), quality)
-            format_, data = "rgb8; jpeg compressed bgr8", jpeg.ravel()
+            format_, data = "rgb8; jpeg compressed bgr8", images.encode_jpeg(pixels, self._rig.recording.jpeg_quality)
         else:
             format_, data = micrometres.pack(pixels)
         return serialise(COMPRESSED_IMAGE, header=header, format=format_, data=data)

@@ -9,6 +9,7 @@ from rate_data.bags.metadata import METADATA
 
 # Only kept takes lie in the folder itself, so that no other can reach a dataset by accident.
 UNFINISHED, DISCARDED = "unfinished", "discarded"
+TASK_FILE = "task.json"  # in a take's folder, the task that was running
 _PREFIX = "episode_"
 _NEXT_NUMBER = ".next_take"  # so that a number is not used again after its take has been moved elsewhere
 

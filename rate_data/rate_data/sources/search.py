@@ -35,6 +35,11 @@ def find_sources(task: Task, rig: Rig, given: Sequence[Path], out: Path) -> list
     ]
 
 
+def find_bags_below(path: Path) -> list[BagSource]:
+    """The bags at or below `path`, for which no task is needed."""
+    return [source for source in _search(None, path, set(), MAX_DEPTH) if isinstance(source, BagSource)]
+
+
 def _why_nothing(path: Path) -> str:
     if not path.exists() and not path.is_symlink():
         return "it does not exist"
@@ -47,7 +52,7 @@ def _why_nothing(path: Path) -> str:
     return f"it holds no bag, HDF5 episode or LeRobot dataset; it has {file_kinds.describe_folder(path)}{lacks}"
 
 
-def _search(task: Task, path: Path, seen: set[Path], depth: int) -> Iterator[Source]:
+def _search(task: Task | None, path: Path, seen: set[Path], depth: int) -> Iterator[Source]:
     if path.is_file() or (path.is_symlink() and not path.exists()):
         if path.suffix.lower() in hdf5.SUFFIXES:
             yield hdf5.Hdf5Source(path)
@@ -77,7 +82,7 @@ def _search(task: Task, path: Path, seen: set[Path], depth: int) -> Iterator[Sou
             yield from _search(task, child, seen, depth - 1)
 
 
-def _wanted(task: Task, folder: Path, children: list[Path]) -> list[Path]:
+def _wanted(task: Task | None, folder: Path, children: list[Path]) -> list[Path]:
     names = {child.name for child in children}
     if names >= set(univtac.RELEASES):
         raise RateError(
@@ -85,7 +90,7 @@ def _wanted(task: Task, folder: Path, children: list[Path]) -> list[Path]:
             f"Give one of its folders {' or '.join(univtac.RELEASES)}.",
         )
     passed_over = {UNFINISHED, DISCARDED}
-    if task.name in univtac.TASKS and names & {task.name, *univtac.RELEASES}:
+    if task is not None and task.name in univtac.TASKS and names & {task.name, *univtac.RELEASES}:
         passed_over |= {*univtac.TASKS, *univtac.EXTRAS} - {task.name}
     if UNFINISHED in names and any((folder / UNFINISHED).glob("*/*.mcap")):
         say(f"Passing over the takes in {folder / UNFINISHED}, which were never kept. Name one to import it.")

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -73,7 +74,7 @@ class Cell:
 
     def is_done(self) -> bool:
         """Whether it has its log. One that was made in another way is an error, since it would mix into the table."""
-        if self.log.exists() and (not self._record.exists() or self._record.read_bytes() != self._describe()):
+        if self.log.exists() and (not self._record.exists() or self._recorded() != json.loads(self._describe())):
             raise RateError(
                 f"{self.log} was made with another task file, policy, settings or seeds.",
                 "Choose another --out folder, or delete that file to run it again.",
@@ -92,6 +93,16 @@ class Cell:
     @property
     def _record(self) -> Path:
         return self.log.with_suffix(".json")
+
+    def _recorded(self) -> object:
+        """With the defaults of any settings that were added since it was written."""
+        with suppress(ValueError, LookupError, TypeError):
+            record = json.loads(self._record.read_bytes())
+            if isinstance(self.source, Training):
+                settings = Settings.model_validate(record["policy"]["settings"])
+                record["policy"]["settings"] = settings.model_dump(mode="json")
+            return record
+        return None
 
     def _describe(self) -> bytes:
         if isinstance(source := self.source, Training):

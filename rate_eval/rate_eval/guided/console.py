@@ -4,26 +4,52 @@ import os
 import select
 import sys
 import termios
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 
 from rate_core.progress import say
+from rate_eval.guided.node import GuideNode
 
 _QUIT = "q"
+_LINES_SHOWN = 3  # on the page, before the newest
 
 
 class Console:
-    """Standard input, a line at a time. Its end, or `q`, raises `KeyboardInterrupt`, as Ctrl-C does."""
+    """Lines of standard input, and the live page. The end of input, or `q`, raises `KeyboardInterrupt`."""
 
-    def __init__(self, spin_until: Callable[[Callable[[], bool]], object]) -> None:
-        self._spin_until, self._typed = spin_until, b""
+    def __init__(self, spin_until: Callable[[Callable[[], bool]], object], node: GuideNode) -> None:
+        self._spin_until, self._node, self._typed = spin_until, node, b""
         self.live = sys.stdin.isatty()  # a script's answers are all there from the start
 
-    def choose(self, question: str, answers: list[str]) -> str:
-        """Ask until the line is one of `answers`. Empty stands for Enter alone."""
+    def tell(self, text: str, *, afresh: bool = False) -> None:
+        """Say it in the terminal and on the page, which with `afresh` drops what was said before."""
+        say("\n" * afresh + text)
+        self._node.prompt.told = [*([] if afresh else self._node.prompt.told[-_LINES_SHOWN:]), text]
+
+    def choose(self, question: str, answers: Mapping[str, str], *, moves: bool = False) -> str:
+        """Ask until the reply is one of `answers`, in which empty stands for Enter alone.
+
+        The page has a button for each that has a label. `moves` says that an answer can move the arm.
+        """
+        prompt = self._node.prompt
+        prompt.number, prompt.moves = prompt.number + 1, moves
+        prompt.choices = {answer: label for answer, label in answers.items() if label}
+        try:
+            return self._await_reply(question, answers)
+        finally:
+            prompt.choices, prompt.moves = {}, False
+
+    def _await_reply(self, question: str, answers: Collection[str]) -> str:
+        node = self._node
+
+        def clicked() -> bool:
+            return node.answer.number == node.prompt.number and node.answer.choice in node.prompt.choices
+
         while True:
             self.forget()
             say(question)
-            self._spin_until(self._has_line)
+            self._spin_until(lambda: clicked() or self._has_line())
+            if clicked():
+                return node.answer.choice
             line, _, self._typed = self._typed.partition(b"\n")
             answer = line.decode(errors="replace").strip().lower()
             answer = {"yes": "y", "no": "n", "quit": _QUIT}.get(answer, answer)

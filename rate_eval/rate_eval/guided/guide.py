@@ -12,7 +12,6 @@ from rate_core import RateError, topics
 from rate_core.files import atomic
 from rate_core.images import decode_rgb
 from rate_core.modes import Mode
-from rate_core.progress import say
 from rate_core.ros.process import NodeProcess
 from rate_core.status import Level, State
 from rate_core.touch import UNITS
@@ -28,6 +27,8 @@ _PATIENCE_S, _SETTLE_S = 10.0, 0.5
 _LOADING_S = 2.5  # spent on every policy alike, so that a quick one does not give itself away
 _LOADING_MARGIN = 1.5  # on the slowest policy's start in the rehearsal
 _HELPERS = {"h": topics.HOME, "x": topics.RESET, "v": topics.OPEN}
+_PREPARATIONS = {"": "Start the trial", "h": "Home", "x": "Reset fault", "v": "Open gripper", "o": ""}
+_VERDICTS = {"y": "It succeeded", "n": "It failed", "r": "Repeat it"}
 PolicyStarter = Callable[[str], AbstractContextManager[object]]  # runs a policy's node for the length of a block
 
 
@@ -36,12 +37,12 @@ class Guide:
 
     def __init__(self, process: NodeProcess, node: GuideNode, plan: Plan, out: Path) -> None:
         self._process, self._node, self._plan, self._out = process, node, plan, out
-        self._console = Console(process.spin_until)
+        self._console = Console(process.spin_until, node)
         self._loading_s = _LOADING_S
 
     def rehearse(self, start_policy: PolicyStarter, policies: Sequence[str]) -> None:
         """Start each of `policies` once, with the arm idle, so that every trial can wait as long as the slowest."""
-        say("Timing how long the policies take to start.")
+        self._console.tell("Timing how long the policies take to start.")
         for policy in policies:
             with self._running(start_policy, policy):
                 began = time.monotonic()
@@ -55,7 +56,8 @@ class Guide:
         """Go through what remains of the plan."""
         while turns := remaining(self._plan, self._out):
             condition, policy = turns[0]
-            say(f"\nTrial {len(self._plan.order) - len(turns) + 1} of {len(self._plan.order)}: condition {condition}.")
+            number, count = len(self._plan.order) - len(turns) + 1, len(self._plan.order)
+            self._console.tell(f"Trial {number} of {count}: condition {condition}.", afresh=True)
             with self._running(start_policy, policy):
                 trial = self._attempt(condition, policy)
             if trial is not None:
@@ -74,7 +76,7 @@ class Guide:
         node.peaks.clear()
         self._console.forget()
         if not (started := node.ask(topics.START)).success:
-            say(f"The arm did not start: {started.message}.")
+            self._console.tell(f"The arm did not start: {started.message}.")
             node.ask(topics.RECORD_DISCARD)
             return None
         with (self._out / STARTS).open("a") as starts:  # so that the report can say how many were repeated
@@ -84,12 +86,12 @@ class Guide:
         kept = node.ask(topics.RECORD_KEEP)
         field = node.task.touch_fields[0]
         load = f"a peak {field} of {peaks.get(field, 0):.2f} {UNITS[field]}"
-        say(f"It ended after {seconds:.1f} s ({ending}), with {load}.")
+        self._console.tell(f"It ended after {seconds:.1f} s ({ending}), with {load}.")
         if not kept.success:
-            say(f"Its bag is incomplete: {kept.message}.")
+            self._console.tell(f"Its bag is incomplete: {kept.message}.")
         if ending == CORRECTED:
-            say("You took over, so it counts as a failure unless you repeat it.")
-        verdict = self._console.choose("Did it succeed? y, n, or r to repeat a trial that was spoilt", ["y", "n", "r"])
+            self._console.tell("You took over, so it counts as a failure unless you repeat it.")
+        verdict = self._console.choose("Did it succeed? y, n, or r to repeat a trial that was spoilt", _VERDICTS)
         if verdict == "r":
             node.ask(topics.RECORD_DISCARD)
             return None
@@ -110,7 +112,7 @@ class Guide:
         node, path = self._node, self._out / CONDITIONS / f"{condition}.png"
         node.reference = decode_rgb(path.read_bytes()) if path.exists() else None
         if seed is None:
-            say(
+            self._console.tell(
                 "Lay out a new initial condition."
                 if node.reference is None
                 else "Move things until the overlay is grey."
@@ -136,20 +138,20 @@ class Guide:
         # The pads may wait for the gripper to open, so the operator can act before all is ready. But the arm starts
         # at once on Enter or not at all, and never later when someone may be reaching in.
         self._await(ready, _PATIENCE_S if self._console.live else math.inf)
-        while (answer := self._console.choose(question, ["", "o", *_HELPERS])) or not ready():
+        while (answer := self._console.choose(question, _PREPARATIONS, moves=True)) or not ready():
             if not answer:
-                say(f"Not ready. {self._troubles()}")
+                self._console.tell(f"Not ready. {self._troubles()}")
             elif answer == "o":
                 _save(self._out / OVERLAY, node.overlay())
             elif not (response := node.ask(_HELPERS[answer])).success:
-                say(f"Refused: {response.message}.")
+                self._console.tell(f"Refused: {response.message}.")
         if node.reference is None:
             _save(path, node.picture())
 
     def _watch(self) -> tuple[float, str]:
         """Until the arm stops, the operator stops it, or the time is up. Return how long that took, and which."""
         node, started_ns = self._node, self._node.now_ns()
-        say("Running. Enter stops the arm.")
+        self._console.tell("Running. Enter stops the arm.")
         self._process.spin_until(lambda: node.mode == Mode.POLICY.value, _SETTLE_S)
 
         def seconds() -> float:
@@ -177,7 +179,7 @@ class Guide:
         while not done() and time.monotonic() - began < most_s:
             self._process.spin(0.1)
             if time.monotonic() - reminded > _PATIENCE_S:
-                say(f"Waiting. {self._troubles()}")
+                self._console.tell(f"Waiting. {self._troubles()}")
                 reminded = time.monotonic()
 
     def _troubles(self) -> str:

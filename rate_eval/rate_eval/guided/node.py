@@ -14,6 +14,7 @@ from std_msgs.msg import Int64, String
 from std_srvs.srv import Trigger
 
 from rate_core import images, topics
+from rate_core.prompt import Answer, Prompt
 from rate_core.ros.convert import array_to_image
 from rate_core.ros.node import RateNode
 from rate_core.ros.process import NodeProcess
@@ -31,6 +32,8 @@ class GuideNode(RateNode):
         statuses: Each node's latest diagnostics.
         peaks: The largest value of each of the pads' fields since it was last cleared.
         reference: The picture that the overlay lays over the first camera's, if any.
+        prompt: What the live page is to show.
+        answer: The last one from that page.
     """
 
     def __init__(self, process: NodeProcess, parameters: Mapping[str, Any]) -> None:
@@ -41,6 +44,8 @@ class GuideNode(RateNode):
         self.mode, self.statuses = "", dict[str, NodeStatus]()
         self.peaks: dict[str, float] = {}
         self.reference: np.ndarray | None = None
+        self.prompt, self.answer = Prompt(), Answer(number=-1, choice="")
+        self._prompts = self.advertise(String, topics.PROMPT)
         self._frame: Any = None
         self._overlays = self.advertise(Image, topics.OVERLAY)
         self._scenes = self.advertise(Int64, topics.SCENE)
@@ -53,7 +58,9 @@ class GuideNode(RateNode):
                 self.listen(Image, topics.tactile_field(pad, field), partial(self._on_touch, field), depth=100)
         self.listen(String, topics.MODE, lambda message: setattr(self, "mode", message.data))
         self.listen(DiagnosticArray, topics.DIAGNOSTICS, self._on_diagnostics, depth=50)
+        self.listen(String, topics.ANSWER, self._on_answer)
         self.every(_OVERLAY_S, self._show_overlay)
+        self.every(_OVERLAY_S, lambda: self._prompts.publish(String(data=self.prompt.model_dump_json())))
 
     def status_of(self, node: str) -> NodeStatus:
         """What a node last said of itself."""
@@ -90,6 +97,10 @@ class GuideNode(RateNode):
     def _show_overlay(self) -> None:
         if self._overlays.get_subscription_count() and (overlay := self.overlay()) is not None:
             self._overlays.publish(array_to_image(overlay, self.now_ns(), ""))
+
+    def _on_answer(self, message: String) -> None:
+        with suppress(ValueError):
+            self.answer = Answer.model_validate_json(message.data)
 
     def _on_touch(self, field: str, message: Image) -> None:
         with suppress(ValueError):  # the arm node reports bad frames

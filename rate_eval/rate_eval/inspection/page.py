@@ -12,22 +12,26 @@ import numpy as np
 from rate_core import RateError
 from rate_core.parallel import parallel_map
 from rate_core.progress import track
+from rate_core.rig import Limits
 from rate_core.task import Task
 from rate_core.touch import UNITS
 from rate_data import load_episode
 from rate_data.alerts import AlertScale
 from rate_data.exclusions import all_episodes, read_exclusions
 from rate_data.fit import require_same_task
-from rate_eval.charts import Chart, chart, stretches
+from rate_data.marks import relabel
+from rate_eval.charts import Chart, Masks, chart, load_chart, step_shades
 from rate_eval.inspection.review import Review, review
 from rate_eval.inspection.summary import Summary, error_unit, summarise
 from rate_eval.pages import write_page
 from rate_eval.rollouts import workers_for
 from rate_policy.folder import read_manifest
 from rate_policy.loading import PolicyPlace
+from rate_policy.panel import panel_shape
 
 PAGE = "index.html"
 LIMIT_MARGIN, LIMIT_PERCENTILE = 1.1, 95
+_FEWEST_TO_JUDGE = 5  # episodes, on which a policy may be called unfit
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ def inspect_dataset(
         for path, summary in zip(paths, summaries, strict=True)
     )
     about = {"folder": folder.resolve(), "task": task, "policy": policy, "scored": scored, "used": used}
+    sound = [summary for summary in scored if summary.sound]
+    about["sound"] = sound if len(sound) >= _FEWEST_TO_JUDGE else []
     write_page(
         result.page, "inspection.html", result=result, limit=limit, unit=UNITS[field], sections=sections, **about
     )
@@ -106,9 +112,11 @@ def _section(review: Review | str, scales: dict[int, AlertScale]) -> dict[str, A
     if isinstance(review, str):
         return {"review": None}
     scale = scales.get(review.load.shape[1]) or AlertScale.fit(review.task, review.load)
-    joints = review.task.joints
+    joints, seconds = review.task.joints, (0, len(review.state) / review.task.rate_hz)
+    shades = step_shades(review.operator, review.marked, review.used)
     positions = [
-        chart(name, {"state": review.state[:, i], "action": review.action[:, i]}) for i, name in enumerate(joints)
+        chart(name, {"state": review.state[:, i], "action": review.action[:, i]}, seconds, shades=shades)
+        for i, name in enumerate(joints)
     ]
     # Beside a joint's whole range any policy looks right. The move that it asks for at each step is what differs.
     recorded, predicted = (
@@ -117,19 +125,20 @@ def _section(review: Review | str, scales: dict[int, AlertScale]) -> dict[str, A
     )
     return {
         "review": review,
-        "operator": stretches(review.operator) if not review.operator.all() else [],
-        "touch": list(_touch_charts(review, scale)),
+        "shape": panel_shape(review.task.cameras, review.task.tactile),
+        "touch": list(_touch_charts(review, scale, seconds, shades)),
         "positions": positions,
         "moves": [
-            chart(name, {"action": recorded[:, i], "predicted": predicted[:, i]})
+            chart(name, {"recorded": recorded[:, i], "predicted": predicted[:, i]}, seconds, shades=shades)
             for i, name in enumerate(joints if len(predicted) else ())
         ],
     }
 
 
-def _touch_charts(review: Review, scale: AlertScale) -> Iterator[Chart]:
+def _touch_charts(review: Review, scale: AlertScale, seconds: tuple[float, float], shades: Masks) -> Iterator[Chart]:
     if review.task.tactile:
         predicted = {"predicted": review.predicted_alert} if len(review.predicted_alert) else {}
-        yield chart("alert label", {"label": scale.severity(review.load), **predicted}, (0, 1))
-    for name, series in review.peaks.items():
-        yield chart(f"peak {name}, {UNITS[name]}", {"state": series}, (0, review.task.contact.safe_limit(name) or 0.1))
+        label = relabel(scale.severity(review.load), review.marked)
+        yield chart("alert", {"label": label, **predicted}, seconds, (0, 1), shades=shades)
+    for field, peaks in review.peaks.items():
+        yield load_chart(review.task, field, peaks, seconds, Limits(), shades)

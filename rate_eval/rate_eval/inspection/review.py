@@ -2,20 +2,22 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from rate_core import RateError
+from rate_core import Observation, RateError
 from rate_core.files import atomic
+from rate_core.images import encode_jpeg
 from rate_core.task import Task
 from rate_core.touch import peak
 from rate_data import Episode, load_episode
 from rate_data.fit import misfits
 from rate_data.loads import LoadMeter
+from rate_data.marks import read_marks
+from rate_data.pauses import training_steps
 from rate_data.streams import Health
 from rate_data.video import write_video
 from rate_eval.rollouts import shared_controller
@@ -40,12 +42,15 @@ class Review:
     action: np.ndarray
     operator: np.ndarray
     taught: np.ndarray
+    marked: np.ndarray  # as `Marks.severities`
+    used: np.ndarray  # the steps that training reads
+    true_force: np.ndarray | None  # newtons, in simulation
     load: np.ndarray
     peaks: dict[str, np.ndarray]  # of the worst pad, for each field that the episode has
     frozen: dict[str, int]  # each camera's longest run of repeated frames
-    media: str  # the path of the video and of its poster, less their suffixes, from the page's folder
     predicted: np.ndarray
     predicted_alert: np.ndarray
+    media: str = ""  # the path of the video and of its poster, less their suffixes, from the page's folder
 
 
 def review(task: Task, out: Path, policy: PolicyPlace | None, path: Path) -> Review | str:
@@ -54,41 +59,47 @@ def review(task: Task, out: Path, policy: PolicyPlace | None, path: Path) -> Rev
         with load_episode(path) as episode:
             task = episode.task if misfits(task, episode.task) else task
         with load_episode(path, task) as episode:
-            return _review(episode, task, out, policy)
+            return _review_and_film(episode, task, out, policy)
     except RateError as error:
         return error.cause
 
 
-def _review(episode: Episode, task: Task, out: Path, policy: PolicyPlace | None) -> Review:
+def _review_and_film(episode: Episode, task: Task, out: Path, policy: PolicyPlace | None) -> Review:
     facts = episode.path.stat()
     shown = episode.path.name, facts.st_size, facts.st_mtime_ns, task.cameras, task.tactile
     key = hashlib.sha256(repr(shown).encode()).hexdigest()[:16]
     video = out / VIDEOS / f"{key}.mp4"
-    controller = None if policy is None else shared_controller(policy, task)
+    if video.exists():
+        return replace(review_episode(episode, task, policy), media=f"{VIDEOS}/{key}")
+    with atomic(video) as scratch, scratch.open("wb") as file, write_video(file, task.rate_hz) as film:
+        first = episode.observation(0)
+        encode_jpeg(draw_tiles(first.cameras, first.tactile)).tofile(video.with_suffix(".jpg"))
+        result = review_episode(episode, task, policy, lambda seen: film(draw_tiles(seen.cameras, seen.tactile)))
+    return replace(result, media=f"{VIDEOS}/{key}")
+
+
+def review_episode(
+    episode: Episode, task: Task, policy: PolicyPlace | None, watch: Callable[[Observation], None] | None = None
+) -> Review:
+    """`watch` is shown every step."""
+    marks, controller = read_marks(episode), None if policy is None else shared_controller(policy, task)
     if controller is not None and task.differences(controller.task):
         controller = None
     meter, repeats, frozen = LoadMeter(task, episode.fields), Counter[str](), Counter[str]()
     predicted, alerts, earlier, peaks = [], [], None, defaultdict(list)
-    with ExitStack() as files:
-        film = None
-        if not video.exists():
-            file = files.enter_context(files.enter_context(atomic(video)).open("wb"))
-            film = files.enter_context(write_video(file, task.rate_hz))
-        for t in range(len(episode)):
-            seen = episode.observation(t)
-            meter.add(seen.tactile, touch := episode.touch(t))
-            for field in {field for reading in touch.values() for field in reading.fields()}:
-                peaks[field].append(max(peak(field, getattr(reading, field)) for reading in touch.values()))
-            for name, image in seen.cameras.items():
-                repeats[name] = (repeats[name] + 1) * (earlier is not None and np.array_equal(image, earlier[name]))
-            frozen, earlier = frozen | repeats, seen.cameras
-            if film is not None:
-                film(tiles := draw_tiles(seen.cameras, seen.tactile))
-                if t == 0:
-                    cv2.imencode(".jpg", cv2.cvtColor(tiles, cv2.COLOR_RGB2BGR))[1].tofile(video.with_suffix(".jpg"))
-            if controller is not None:
-                predicted.append(controller.step(seen, touch))
-                alerts += [] if controller.alert is None else [controller.alert]
+    for t in range(len(episode)):
+        seen = episode.observation(t)
+        meter.add(seen.tactile, touch := episode.touch(t))
+        for field in {field for reading in touch.values() for field in reading.fields()}:
+            peaks[field].append(max(peak(field, getattr(reading, field)) for reading in touch.values()))
+        for name, image in seen.cameras.items():
+            repeats[name] = (repeats[name] + 1) * (earlier is not None and np.array_equal(image, earlier[name]))
+        frozen, earlier = frozen | repeats, seen.cameras
+        if watch is not None:
+            watch(seen)
+        if controller is not None:
+            predicted.append(controller.step(seen, touch))
+            alerts += [] if controller.alert is None else [controller.alert]
     return Review(
         path=episode.path,
         task=task,
@@ -101,10 +112,12 @@ def _review(episode: Episode, task: Task, out: Path, policy: PolicyPlace | None)
         action=episode.action,
         operator=episode.operator,
         taught=episode.taught,
+        marked=marks.severities(len(episode)),
+        used=training_steps(episode, marks),
+        true_force=episode.extras.get("true_force"),
         load=meter.load(episode.action, episode.state),
         peaks={field: np.array(series) for field, series in sorted(peaks.items())},
         frozen=dict(frozen),
-        media=f"{VIDEOS}/{key}",
         predicted=np.array(predicted),
         predicted_alert=np.array(alerts),
     )

@@ -9,7 +9,7 @@ import numpy as np
 from rate_core.task import Task
 from rate_core.timeouts import STALE_INPUT_NS
 from rate_core.touch import UNITS
-from rate_data.episode import STILL
+from rate_data.episode import standing_still
 from rate_data.joint_checks import joint_faults, unit_doubt
 from rate_eval.inspection.review import Review
 
@@ -22,7 +22,6 @@ _COMPARED = {
     "peak_depth_mm": "peak depth",
     "peak_shear_mm": "peak shear",
     "peak_change": "peak change",
-    "error": "policy error",
 }
 
 
@@ -43,6 +42,7 @@ class Summary:
     peak_change: float | None = None  # grey levels
     operator_share: float | None = None
     held_out: bool = False
+    sound: bool = False  # whether nothing is flagged in the episode itself, whatever a policy makes of it
     error: float | None = None  # the policy's mean error, in `error_unit`
     standing_error: float | None = None  # that of a policy that only stands still
 
@@ -69,6 +69,9 @@ def summarise(
             summary.flags.append(f"a copy of {original}")
     for figure, words in _COMPARED.items():
         _flag_outliers(summaries, figure, words)
+    for summary in summaries:
+        summary.sound = not summary.flags
+    _flag_outliers(summaries, "error", "policy error")
     return summaries
 
 
@@ -116,9 +119,9 @@ def _faults(task: Task, review: Review, summary: Summary) -> Iterator[str]:
     for name, repeats in review.frozen.items():
         if not review.simulated and repeats > _FROZEN_S * review.task.rate_hz:
             yield f"the {name} camera is frozen for {repeats / review.task.rate_hz:.1f} s"
-    still = np.abs(np.diff(review.action[review.taught], axis=0)).max(axis=1) < STILL
+    still = standing_still(review.action[review.used[review.taught[review.used]]])[1:]
     if 2 * still.sum() > len(still):
-        yield f"it stands still for {still.mean():.0%} of its steps, which a policy learns too"
+        yield f"it stands still for {still.mean():.0%} of the steps that training reads, which a policy learns too"
 
 
 def _flag_outliers(summaries: Sequence[Summary], figure: str, words: str) -> None:

@@ -29,10 +29,12 @@ SERVICE_HELP = """\
   H home   X reset a fault   V open the gripper   Z zero the pads   ? these keys"""
 JOG_HELP = """\
   w/s forward/back   a/d left/right   r/f up/down   l/j roll   i/k pitch   u/o yaw   c/v close/open   Tab fine"""
-_PAIRS = ("ws", "ad", "rf", "lj", "ik", "uo", "cv")
-_STEPS = {
-    key: sign * np.eye(7)[axis] for axis, pair in enumerate(_PAIRS) for key, sign in zip(pair, (1, -1), strict=True)
+JOG_KEYS = {  # for each part of a move, the positive way and then the negative
+    **{"w": "Forward", "s": "Back", "a": "Left", "d": "Right", "r": "Up", "f": "Down"},
+    **{"l": "Roll +", "j": "Roll -", "i": "Pitch +", "k": "Pitch -", "u": "Yaw +", "o": "Yaw -"},
+    **{"c": "Close", "v": "Open"},
 }
+_STEPS = {key: (-1) ** index * np.eye(7)[index // 2] for index, key in enumerate(JOG_KEYS)}
 _GRIPPER_SHARE = 0.5  # of a step, by which the opening changes
 _MAX_QUEUED_STEPS = 3  # so that the arm stops soon after a held key is let go
 

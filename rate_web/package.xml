@@ -1,0 +1,28 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>rate_web</name>
+  <version>0.4.0</version>
+  <description>The live page, and replay of bags, episodes and trials in the same view.</description>
+  <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>rate_core</exec_depend>
+  <exec_depend>rate_data</exec_depend>
+  <exec_depend>rate_eval</exec_depend>
+  <exec_depend>rate_policy</exec_depend>
+  <exec_depend>rate_robot</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+
+  <!-- `make setup` installs these in newer versions, and the libraries that Ubuntu lacks. -->
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-websockets</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""The live page, and replay in the same view."""

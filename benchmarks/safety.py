@@ -70,7 +70,7 @@ def running_bench(folder: Path) -> Iterator[Bench]:
     with Emulator(TASK.home) as emulator, Probe() as probe:
         rig = write_rig(folder / "rig.yaml", emulator, record_cameras(folder, 640, 480), pads)
         random_policy(folder / "policy", TASK, simulated=False, velocity=VELOCITY, tiny=False)
-        with stack("robot_ip:=127.0.0.1", f"rig:={rig}", f"policy:={folder / 'policy'}") as running:
+        with stack("robot_ip:=127.0.0.1", f"rig:={rig}", f"policy:={folder / 'policy'}", "web:=auto") as running:
             yield Bench(running, emulator, pads["left"], probe)
 
 

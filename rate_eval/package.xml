@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>rate_eval</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Simulated rollouts, SR and CSSR, and report pages.</description>
   <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>rate_perception</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>GelSight-style rendering, and the camera and tactile nodes.</description>
   <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>rate_web</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>The live page, and replay of bags, episodes and trials in the same view.</description>
   <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -13,6 +13,7 @@
   <exec_depend>rate_robot</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
 

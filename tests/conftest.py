@@ -11,6 +11,13 @@ from rate_core.task import load_task
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+SLOWEST_FIRST = ["bringup", "web", "training", "eval", "sim"]
+
+
+def pytest_collection_modifyitems(items):
+    """Long files start first, so that no worker is left alone with one at the end."""
+    ranks = {folder: rank for rank, folder in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -69,8 +69,11 @@ def _too_fast(task: Task, state: np.ndarray) -> Iterator[str]:
     changed = np.diff(state, axis=0, prepend=np.nan).any(axis=1)
     age_s = ((1 + steps - np.maximum.accumulate(steps * changed)) / task.rate_hz).clip(max=STALE_INPUT_NS / 1e9)
     for lag in sorted({1, max(min(round(_SUSTAINED_S * task.rate_hz), len(state) - 1), 1)}):
-        seconds, moves = lag / task.rate_hz, np.abs(state[lag:] - state[:-lag])
-        for step, joint in np.argwhere(moves > limits.speed * (seconds + age_s[:-lag, None]))[:1]:
+        seconds, changes = lag / task.rate_hz, state[lag:] - state[:-lag]
+        moves = np.abs(changes)
+        allowed = limits.speed * (seconds + age_s[:-lag, None])
+        too_fast = np.argwhere(moves > allowed)
+        for step, joint in too_fast[:1]:
             yield (
                 f"{task.joints[joint]} jumps at {moves[step, joint] / seconds:.3g} rad/s at step {step + lag}, "
                 f"and its speed limit is {limits.speed[joint]:.3g} rad/s"

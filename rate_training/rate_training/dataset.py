@@ -114,7 +114,8 @@ class Dataset:
         """As `shifted`, for the `length` steps from each of `steps`. A chunk also ends where the teacher lets go."""
         chunk, inside = self.shifted(steps, range(length))
         taught = np.logical_and.accumulate(self.taught[chunk], axis=1)
-        return np.maximum.accumulate(np.where(taught, chunk, steps[:, None]), axis=1), inside & self.tensor(taught)
+        chunk = np.where(taught, chunk, steps[:, None])
+        return np.maximum.accumulate(chunk, axis=1), inside & self.tensor(taught)
 
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         """`array` on the training device. To a GPU it goes in the background, while the last step is still running."""

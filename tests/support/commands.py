@@ -99,7 +99,8 @@ class Running:
 
 
 def stack(*arguments, task="usb_insertion"):
-    return Running(*RATE, "run", task, *arguments)
+    """With no live page unless `arguments` ask for one, which saves a process."""
+    return Running(*RATE, "run", task, "web:=false", *arguments)
 
 
 def alive(pid):

@@ -21,7 +21,8 @@ def to_matrix(pose: Pose) -> np.ndarray:
 def pose_error(target: np.ndarray, pose: np.ndarray) -> np.ndarray:
     """The translation and then the rotation vector, (6,), that take `pose` to `target`, both (4, 4)."""
     turn = target[:3, :3] @ pose[:3, :3].T
-    return np.concatenate([target[:3, 3] - pose[:3, 3], cv2.Rodrigues(turn)[0].ravel()])
+    shift, rotation = target[:3, 3] - pose[:3, 3], cv2.Rodrigues(turn)[0].ravel()
+    return np.concatenate([shift, rotation])
 
 
 class RobotModel:

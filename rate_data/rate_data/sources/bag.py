@@ -168,7 +168,8 @@ def _action(task: Task, step: Step, following: Step | None) -> np.ndarray | None
     if order is None or target is None:
         return state
     # A gripper's target lies beyond its fingers while it grips, so the state alone would loosen the grip.
-    return np.where(np.abs(target - state) < (_HELD_RAD if order.lapsed else np.inf), target, state)
+    held = np.abs(target - state) < (_HELD_RAD if order.lapsed else np.inf)
+    return np.where(held, target, state)
 
 
 def _health_remarks(streams: dict[str, Health]) -> Iterator[str]:

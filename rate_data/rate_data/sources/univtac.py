@@ -91,8 +91,11 @@ def marker_shear(markers: np.ndarray, task: Task) -> np.ndarray:
 
 def _held_poses(sensor: np.ndarray, actors: list[np.ndarray]) -> np.ndarray:
     """The nearest actor in the sensor's frame, (T, 3, 4), from world poses as a position and a wxyz quaternion."""
-    actor = min(actors, key=lambda poses: np.linalg.norm(poses[:, :3] - sensor[:, :3], axis=1).mean())
-    world = np.concatenate([_rotations(actor[:, 3:]), (actor[:, :3] - sensor[:, :3])[..., None]], axis=-1)
+    offsets = [poses[:, :3] - sensor[:, :3] for poses in actors]
+    distances = [np.linalg.norm(offset, axis=1).mean() for offset in offsets]
+    nearest = distances.index(min(distances))
+    rotations, positions = _rotations(actors[nearest][:, 3:]), offsets[nearest][..., None]
+    world = np.concatenate([rotations, positions], axis=-1)
     return (_rotations(sensor[:, 3:]).transpose(0, 2, 1) @ world).astype(np.float32)
 
 

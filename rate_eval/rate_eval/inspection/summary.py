@@ -119,7 +119,10 @@ def _faults(task: Task, review: Review, summary: Summary) -> Iterator[str]:
     for name, repeats in review.frozen.items():
         if not review.simulated and repeats > _FROZEN_S * review.task.rate_hz:
             yield f"the {name} camera is frozen for {repeats / review.task.rate_hz:.1f} s"
-    still = standing_still(review.action[review.used[review.taught[review.used]]])[1:]
+    taught = review.taught[review.used]
+    actions = review.action[review.used]
+    actions = actions[taught]
+    still = standing_still(actions)[1:]
     if 2 * still.sum() > len(still):
         yield f"it stands still for {still.mean():.0%} of the steps that training reads, which a policy learns too"
 

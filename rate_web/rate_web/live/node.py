@@ -8,6 +8,7 @@ from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import Log
+from rclpy.logging import LoggingSeverity
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float32, String
 
@@ -86,7 +87,7 @@ class WebNode(RateNode):
             self.state.update_status(name, status)
 
     def _on_log(self, message: Log) -> None:
-        line = Line(message.msg, Level.WARN if message.level >= Log.WARN else Level.OK)
+        line = Line(message.msg, Level.WARN if message.level >= LoggingSeverity.WARN else Level.OK)
         if message.name == "rate_recorder":
             self.state.verdict = line
         elif message.name in _TALKERS and "\n" not in line.text:  # the list of keys is on the page already

@@ -101,7 +101,7 @@ def _open_rollout(path: Path, task: Task | None, logged: Trial | None, scratch: 
 
 
 def _bags(source: Path, task: Task | None, rig_file: Path | None) -> list[tuple[BagSource, Callable[[Path], Opened]]]:
-    found = []
+    found: list[tuple[BagSource, Callable[[Path], Opened]]] = []
     for bag in find_bags_below(source):
         own = task or _recorded_task(bag)
         rig = load_rig(rig_file, own)

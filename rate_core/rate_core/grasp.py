@@ -39,9 +39,13 @@ class GraspLoad(Grasp):
         """How far a field, or a small `image`, is from its zero: shear and image on average, the others at most."""
         if self.settling(time_ns) or (pad, field) not in self._zeros:
             self.zero(pad, field, coarse)
-        change = coarse - self._zeros[pad, field]
+        change = self.change(pad, field, coarse)
         change = np.abs(change if field == "image" else magnitude(field, change))
         return float(change.mean() if field in ("shear", "image") else change.max())
+
+    def change(self, pad: str, field: str, coarse: np.ndarray) -> np.ndarray:
+        """A reading less its zero. `measure` must have seen that field."""
+        return coarse - self._zeros[pad, field]
 
     def zero(self, pad: str, field: str, coarse: np.ndarray) -> None:
         """Measure from this reading on."""

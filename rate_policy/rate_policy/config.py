@@ -80,6 +80,15 @@ class Aggregation(Schema):
     decay: NonNegativeFloat  # the i-th oldest of them has weight exp(-decay * i)
 
 
+class ResidualConfig(Schema):
+    """The action residual. `weights`, (3, features), give the tool's shift in its own frame, in metres."""
+
+    fields: tuple[Literal["depth", "shear", "change"], ...] = Field(min_length=1)
+    lags_s: tuple[Annotated[float, Field(ge=0, le=10)], ...] = Field(min_length=1)
+    bound_mm: WiggleSize  # of each step's shift
+    weights: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]
+
+
 class Parts(Schema):
     """Which optional parts a policy has."""
 

@@ -1,4 +1,4 @@
-"""The one path from an observation to an action: memory, network, aggregation and wiggle."""
+"""The one path from an observation to an action: memory, network, aggregation, residual and wiggle."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,6 +7,7 @@ import numpy as np
 
 from rate_core import Observation
 from rate_core.observation import Touch
+from rate_policy.action_residual import ActionResidual
 from rate_policy.folder import Manifest, read_manifest
 from rate_policy.preprocessing import check_aspects, policy_inputs
 from rate_policy.runtime.base import Arrays, Runtime
@@ -39,20 +40,23 @@ class Controller:
         manifest = read_manifest(Path(path))
         return cls(manifest, choose_runtime(Path(path), manifest, threads))
 
-    def warm_up(self, observation: Observation) -> None:
+    def warm_up(self, observation: Observation, touch: Mapping[str, Touch] | None = None) -> None:
         """Take a step and forget it, so that whatever is wrong with the observation shows before the arm moves."""
-        self.step(observation)
+        self.step(observation, touch)
         self.reset()
 
     def reset(self) -> None:
         """Forget the last episode."""
         self.inference = Inference(self.manifest, self.runtime)
         self._wiggle = Wiggle(self.manifest) if self.manifest.wiggle_mm else None
+        self._residual = self.manifest.residual and ActionResidual(self.task, self.manifest.residual)
         self.resume()
 
     def resume(self) -> None:
         """Go on with the episode after an interruption. Touch keeps its first zero, since it may now be under load."""
         self.inference.resume()
+        if self._residual is not None:
+            self._residual.history.clear()
         self.plan = np.empty((0, len(self.manifest.task.joints)))
         self.alert: float | None = None
 
@@ -67,16 +71,18 @@ class Controller:
     def step(self, observation: Observation, touch: Mapping[str, Touch] | None = None) -> np.ndarray:
         """The action: where each joint should be at the next step, (joints,).
 
-        Only the wiggle reads `touch`, each pad's depth and shear, and without it there is no load to switch it on.
+        `touch` is each pad's depth and shear. An action residual needs it, and without it the wiggle stays off.
         """
         inputs = policy_inputs(observation, self.manifest, self.cameras_due())
         check_aspects(observation, self.manifest.image_sizes)
-        return self.advance(inputs, touch)
+        return self.advance(inputs, touch or {})
 
     def advance(self, inputs: Arrays, touch: Mapping[str, Touch] | None = None) -> np.ndarray:
         """`step`, for an observation that has been through `preprocess`."""
         step = self.inference.steps
         self.plan, self.alert = self.inference.step(inputs)
+        if self._residual is not None and touch is not None:
+            self.plan += self._residual.offset(step, inputs["state"], touch)
         if self._wiggle is not None:
             strength = self._wiggle.strength(step, inputs["state"], touch, self.alert)
             self.plan += self._wiggle.offset(step, self.plan[0], strength)

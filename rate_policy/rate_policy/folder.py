@@ -14,9 +14,10 @@ from rate_core import RateError
 from rate_core.files import read_limited
 from rate_core.schema import Schema, check_version, validate
 from rate_core.task import Task
-from rate_policy.config import Aggregation, NetworkConfig, Parts, WiggleSize, WiggleSwitch
+from rate_policy.config import Aggregation, NetworkConfig, Parts, ResidualConfig, WiggleSize, WiggleSwitch
+from rate_policy.touch_history import feature_count
 
-POLICY_VERSION = 4
+POLICY_VERSION = 5  # only a policy with an action residual needs 5
 MAX_MANIFEST_BYTES = 4 << 20
 EDITABLE = ("aggregation", "wiggle_mm", "wiggle_switch", "image_sizes")
 MANIFEST = "policy.json"
@@ -30,7 +31,7 @@ _CURE = "Copy the policy folder again, whole, or run `rate train` again to rewri
 class Manifest(Schema):
     """Everything about a policy but its weights."""
 
-    version: Literal[1, 2, 3, 4] = 4
+    version: Literal[1, 2, 3, 4, 5] = 4
     task: Task
     method: str
     simulated: bool  # whether any training episode came from simulation
@@ -40,6 +41,7 @@ class Manifest(Schema):
     wiggle_mm: WiggleSize = 0.0
     wiggle_switch: WiggleSwitch = "load"
     image_sizes: dict[str, tuple[PositiveInt, PositiveInt]] = Field(default_factory=dict)  # of the training data
+    residual: ResidualConfig | None = None
     training: dict[str, Any]  # settings and validation figures, for the record
     sha256: dict[str, str] = Field(
         default_factory=dict
@@ -56,6 +58,19 @@ class Manifest(Schema):
         if self.wiggle_mm and (obstacle := wiggle_obstacle(self.task, self.parts, self.wiggle_switch)):
             raise ValueError(f"wiggle_mm must be 0, since {obstacle}")
         return self
+
+    @model_validator(mode="after")
+    def _check_residual(self) -> "Manifest":
+        if (residual := self.residual) is not None:
+            count = feature_count(len(self.task.tactile), len(residual.fields), len(residual.lags_s))
+            if set(map(len, residual.weights)) != {count}:
+                raise ValueError(f"residual.weights must have {count} columns")
+        return self
+
+    @property
+    def reads_load(self) -> bool:
+        """Whether a step needs the pads' fields beside their images."""
+        return self.residual is not None or bool(self.wiggle_mm and self.wiggle_switch == "load")
 
     @property
     def cycle(self) -> int:
@@ -84,7 +99,7 @@ def wiggle_obstacle(task: Task, parts: Parts, switch: WiggleSwitch) -> str | Non
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Seal a folder whose other files are complete."""
-    values = manifest.model_dump(mode="json")
+    values = manifest.model_dump(mode="json", exclude=set() if manifest.residual else {"residual"})
     values["sha256"] = digest_files(folder, manifest.files) | {"description": _seal(values)}
     (folder / MANIFEST).write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
 
@@ -155,7 +170,7 @@ def _retyped(stored: Any, typed: Any) -> Any:
 
 def _seal(values: dict[str, Any]) -> str:
     # Of the values as stored, so that it still holds when a later release adds keys with defaults.
-    described = [values[key] for key in ("task", "simulated", "network", "parts")]
+    described = [values[key] for key in ("task", "simulated", "network", "parts", "residual") if key in values]
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 

@@ -51,7 +51,7 @@ class PolicyNode(RateNode):
         )
         self._joints = messages.JointReader(self.task.joints, self.task.gripper_joints)
         self._problem, self._warm = "waiting for inputs", False
-        reads_load = manifest and manifest.wiggle_mm and manifest.wiggle_switch == "load"
+        reads_load = manifest and manifest.reads_load
         self._fields = {pad: self.rig.touch_fields(self.task, pad) for pad in self.task.tactile if reads_load}
         fields = [topics.tactile_field(pad, field) for pad, names in self._fields.items() for field in names]
 
@@ -173,7 +173,7 @@ class PolicyNode(RateNode):
             self._problem = str(reason)
             return
         if not self._warm:  # before the arm is started
-            self._controller.warm_up(observation)
+            self._controller.warm_up(observation, touch)
             self._warm = True
         if not self._attempt.running:
             return

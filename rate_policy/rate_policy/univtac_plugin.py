@@ -37,7 +37,13 @@ def write_plugin(policies: Sequence[Path], out: Path) -> list[str]:
         raise RateError(f"{out} cannot be the plug-in's folder.", "Give --out UniVTAC/policy/RATE, or a name like it.")
     tasks: dict[str, Path] = {}
     for policy in policies:
-        task = read_manifest(policy).task
+        manifest = read_manifest(policy)
+        task = manifest.task
+        if manifest.residual is not None:
+            raise RateError(
+                f"The residual of {policy} reads depth and shear, which the plug-in does not get.",
+                "Give the policy as it was before `rate improve`.",
+            )
         if len(task.joints) != _JOINTS or task.joints[0] != "panda_joint1":
             raise RateError(
                 f"The policy {policy} is for {task.name}, which is not a task for UniVTAC's arm, a Franka Panda.",

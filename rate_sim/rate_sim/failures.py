@@ -12,6 +12,12 @@ _RECENT_S, _STALLED_M, _STALLED_RAD = 2.0, 0.001, 0.02  # a tool that has lately
 _HELD_S = 0.25  # both pads touch an object for this long before it counts as held
 
 
+def has_stalled(earlier: np.ndarray, now: np.ndarray) -> bool:
+    """Whether two poses of the tool, (4, 4), are all but the same."""
+    moved = np.abs(now - earlier)
+    return bool(np.linalg.norm(moved[:3, 3]) < _STALLED_M and moved[:3, :3].max() < _STALLED_RAD)
+
+
 class FailureWatch:
     """Call `update` after each step of one attempt."""
 
@@ -41,8 +47,6 @@ class FailureWatch:
         if not self._touched:
             return "never made contact"
         poses, contacts = zip(*self._recent, strict=True)
-        moved = np.abs(poses[-1] - poses[0])
-        stalled = np.linalg.norm(moved[:3, 3]) < _STALLED_M and moved[:3, :3].max() < _STALLED_RAD
-        if stalled:
+        if has_stalled(poses[0], poses[-1]):
             return "stalled in contact" if any(contacts) else "stalled out of contact"
         return "still moving at the time limit"

@@ -20,7 +20,10 @@ def height_mm(page):
 
 def test_drive_record_recover_from_a_fault_replay_it_and_mark_a_span(task, demonstrations, tmp_path, monkeypatch):
     stretch_deadlines(monkeypatch)
-    with stack("web:=auto", "teleop:=browser", f"record:={tmp_path}/bags") as running, browser_at(address_of(running)) as page:
+    with (
+        stack("web:=auto", "teleop:=browser", f"record:={tmp_path}/bags") as running,
+        browser_at(address_of(running)) as page,
+    ):
         running.wait_for("Scene 0 is ready")
         shows(page, "#mode", "teleop")
         page.wait_for_function("() => document.querySelectorAll('.pictures img').length == 4")

@@ -25,6 +25,7 @@ for command in (
     data.exclude,
     data.export,
     learning.train,
+    learning.improve,
     learning.optimize,
     scoring.eval_,
     benchmark.benchmark,

@@ -1,6 +1,7 @@
 """Commands that make policies."""
 
 import dataclasses
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -77,6 +78,38 @@ def train(
     lines += [*_describe(optimised), f"The policy is in {result.policy}."]
     whole = dataclasses.asdict(result) | {"optimize": dataclasses.asdict(optimised)}
     show(whole, "\n".join(["On held-out episodes:", *lines]), as_json)
+
+
+def improve(
+    task: TaskName,
+    policy: Annotated[str, typer.Argument(metavar="POLICY", help="A policy folder, or bundled.")],
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Episodes, kept takes, or the --out folder of `rate trial`.")
+    ],
+    out: Out,
+    attempts: Annotated[int, typer.Option(min=0, max=10_000, help="In simulation, how many to make.")] = 100,
+    rollouts: Annotated[int, typer.Option(min=1, max=200, help="In simulation, how many seeds check it.")] = 50,
+    rig: Annotated[Path | None, typer.Option(help="A rig file, if a bag's topics have other names.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give a policy a residual that learns from its attempts how to give way under load. Writes OUT/policy."""
+    from rate_bringup.catalogue import find_trained_policy
+    from rate_core.rig import load_rig
+    from rate_eval.improve.improve import improve
+
+    loaded = named_task(task)
+    base = find_trained_policy(policy, loaded)
+    result = improve(loaded, load_rig(rig, loaded), base, folders, out, attempts, rollouts)
+    lines = [f"The residual learned from {result.successes} successes, with a held-out R² of {result.held_out_r2:.2f}."]
+    if result.before is None:
+        trial = shlex.join(["rate", "trial", task, policy, str(result.policy)])
+        lines.append(f"Only trials can tell whether it is better. Add your rig's launch arguments to:\n  {trial}")
+    else:
+        lines.append(f"On {rollouts} validation seeds, successes went from {result.before} to {result.after}.")
+    lines.append(
+        f"The policy is in {result.policy}." if result.policy else "That is worse, so keep the policy you had."
+    )
+    show(dataclasses.asdict(result), "\n".join(lines), as_json)
 
 
 def optimize(

@@ -19,7 +19,7 @@ from rate_policy.folder import WEIGHTS, read_manifest
 from rate_policy.loading import PolicyPlace
 
 PLAN, STARTS = "plan.json", "starts.txt"
-_BEHAVIOUR = ("aggregation", "wiggle_mm", "wiggle_switch")
+_BEHAVIOUR = ("aggregation", "wiggle_mm", "wiggle_switch", "residual")
 _MAX_PLAN_BYTES = 64 << 20
 Turn = tuple[int, str]  # an initial condition's number, and a policy
 

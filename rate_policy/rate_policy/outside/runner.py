@@ -38,7 +38,7 @@ class PolicyRunner:
         self._warm = False
         self.reset()
 
-    def warm_up(self, observation: Observation) -> None:
+    def warm_up(self, observation: Observation, touch: Mapping[str, Touch] | None = None) -> None:
         """Let the policy compile and fill its caches, with all the time that it needs. Nothing of that is kept."""
         for _ in range(_WARM_UP_STEPS):
             self._check(self._thread.submit(partial(self._ask, observation, 0), POLICY_LOADING_NS / 1e9).result())

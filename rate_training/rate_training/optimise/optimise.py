@@ -73,7 +73,7 @@ def optimise(policy: Path, folders: Sequence[Path], *, any_task: bool = False) -
         save_runtimes(policy, manifest, winners, judge)
     controller = Controller.load(policy)
     with load_episode(paths[0], manifest.task) as episode:
-        mean_ms = step_ms(partial(controller.step, episode.observation(0)), manifest)
+        mean_ms = step_ms(partial(controller.step, episode.observation(0), episode.touch(0)), manifest)
     counts = len(calibration.in_contact), int(calibration.in_contact.sum())
     return Optimised(policy, controller.runtime.name, mean_ms, 1e6 * mean_ms < manifest.task.period_ns, *counts, tried)
 

@@ -1,0 +1,1 @@
+"""`rate improve`: a policy and its attempts, to a policy with an action residual."""

@@ -1,0 +1,105 @@
+"""`rate improve`, and the residual that it fits."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rate_bringup.catalogue import find_task
+from rate_core import RateError
+from rate_core.observation import Touch
+from rate_core.rig import Rig
+from rate_data import load_episode
+from rate_data.trial_log import read_trials
+from rate_eval.improve import improve as improving
+from rate_policy import Controller
+from rate_policy.action_residual import ActionResidual
+from rate_policy.config import ResidualConfig
+from rate_policy.touch_history import LAGS_S, TouchHistory, feature_count
+from rate_training.hindsight import fit_residual
+from support.commands import rate, rate_json
+from support.robots import XARM7
+from support.samples import random_policy
+
+
+def sheared(task, millimetres):
+    shear = np.full((12, 16, 2), (millimetres / 1000, 0), np.float32)
+    return {pad: Touch(shear=shear) for pad in task.tactile}
+
+
+def giving_way(task, side):
+    """The tool descends, and from step 5 it feels a load and slides along the base's x to that side."""
+    history, state, steps = TouchHistory(task, ["shear"], LAGS_S), np.array(task.home), []
+    for step in range(30):
+        steps.append(history.update(step, state, sheared(task, 0.3 * side * (step >= 5))))
+        state = state + np.append(XARM7.joint_step(state, [1e-4 * side * (step >= 5), 0, -3e-4, 0, 0, 0]), 0)
+    return steps
+
+
+def shift_mm(task, config, millimetres):
+    """Of the tool's target, when a load comes with the arm at home."""
+    residual, home = ActionResidual(task, config), np.array(task.home)
+    residual.offset(0, home, sheared(task, 0))
+    offset = residual.offset(1, home, sheared(task, millimetres))
+    assert offset[-1] == 0
+    return 1000 * (XARM7.tool_position(home + offset) - XARM7.tool_position(home))
+
+
+def test_it_learns_to_give_way_sideways_and_never_to_press(task):
+    fit = fit_residual([giving_way(task, side) for side in (1, -1) * 3], ["shear"])
+    assert fit.held_out_r2 > 0.8
+    for side in (1, -1):
+        along_x, *others = shift_mm(task, fit.residual, 0.3 * side)
+        assert side * along_x > 0.1 and np.abs(others).max() < 0.02
+    with pytest.raises(RateError, match="Only 0 successful attempts put any load"):
+        fit_residual([giving_way(task, 0)] * 6, ["shear"])
+
+
+@given(st.integers(0, 99), st.floats(-5, 5) | st.just(float("nan")))
+def test_whatever_its_weights_it_is_bounded_and_idle_without_load(task, seed, millimetres):
+    weights = np.random.default_rng(seed).normal(0, 100, (3, feature_count(2, 1, len(LAGS_S))))
+    config = ResidualConfig(fields=["shear"], lags_s=LAGS_S, bound_mm=0.4, weights=weights.tolist())
+    length = np.linalg.norm(shift_mm(task, config, millimetres))
+    assert length <= (0.401 if abs(millimetres) >= 0.49 * task.contact.benign_shear_mm else 0)
+
+
+def test_an_improved_policy_runs_alike_in_rollouts_and_on_the_stack(bundled, demonstrations, tmp_path):
+    (task := tmp_path / "task.yaml").write_text(
+        find_task("usb_insertion").read_text().replace("seconds: 12", "seconds: 3.5")
+    )
+    result = rate_json("improve", task, "bundled", demonstrations, "--attempts=2", "--rollouts=1", "--out", tmp_path)
+    before, after = read_trials(tmp_path / "validation.csv")
+    assert (result["before"], result["after"]) == (before.success, after.success) and result["successes"] >= 6
+    assert after.max_shear_mm != before.max_shear_mm
+    log = tmp_path / "log.csv"
+    rate("run", task, f"policy:={result['policy']}", "seed:=10000", "episodes:=1", f"trial_log:={log}", "web:=false")
+    assert read_trials(log)[0].max_shear_mm == after.max_shear_mm
+
+    with pytest.raises(RateError, match="reads the left pad's depth"):
+        Controller.load(result["policy"]).step(load_episode(min(demonstrations.glob("*.hdf5"))).observation(0))
+    manifest = json.loads((path := tmp_path / "policy/policy.json").read_text())
+    manifest["residual"]["bound_mm"] = 0.5
+    path.write_text(json.dumps(manifest))
+    with pytest.raises(RateError, match="was edited"):
+        Controller.load(result["policy"])
+
+
+def test_a_policy_that_does_worse_is_not_kept(task, bundled, demonstrations, tmp_path, monkeypatch):
+    monkeypatch.setattr(improving, "_validate", lambda *_: {"before": 2, "after": 1})
+    result = improving.improve(task, Rig(version=1), bundled, [demonstrations], tmp_path, 0, 2)
+    assert result.policy is None and not (tmp_path / "policy").exists()
+
+
+def test_for_a_real_policy_it_simulates_nothing_and_names_the_trial_to_run(task, demonstrations, tmp_path):
+    random_policy(policy := tmp_path / "my policy", task, simulated=False)
+    said = rate("improve", "usb_insertion", policy, demonstrations, "--out", tmp_path / "run")
+    assert (
+        "Practising" not in said.stderr and f"rate trial usb_insertion '{policy}' {tmp_path}/run/policy" in said.stdout
+    )
+    assert Controller.load(tmp_path / "run/policy").manifest.simulated  # since those demonstrations are
+    shutil.copytree(policy, tmp_path / "policy")
+    with pytest.raises(RateError, match="would take the place"):
+        improving.improve(task, Rig(version=1), tmp_path / "policy", [demonstrations], tmp_path, 0, 1)

@@ -49,7 +49,7 @@ class Controller:
         """Forget the last episode."""
         self.inference = Inference(self.manifest, self.runtime)
         self._wiggle = Wiggle(self.manifest) if self.manifest.wiggle_mm else None
-        self._residual = self.manifest.residual and ActionResidual(self.task, self.manifest.residual)
+        self._residual = ActionResidual(self.task, self.manifest.residual) if self.manifest.residual else None
         self.resume()
 
     def resume(self) -> None:

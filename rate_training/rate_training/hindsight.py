@@ -25,9 +25,7 @@ class Fit:
     held_out_r2: float
 
 
-def fit_residual(
-    successes: Sequence[Sequence[Recalled]], fields: Sequence[str], lags_s: Sequence[float] = LAGS_S
-) -> Fit:
+def fit_residual(successes: Sequence[Sequence[Recalled]], fields: Sequence[str]) -> Fit:
     """Ridge regression, whose strength is chosen by cross-validation over whole attempts."""
     samples = [each for each in map(_loaded_steps, successes) if len(each[0])]
     if len(samples) < _FOLDS:
@@ -50,7 +48,8 @@ def fit_residual(
 
     error, ridge = min((held_out_error(ridge), ridge) for ridge in _RIDGES.tolist())
     weights = _GAIN * _solve(features, targets, ridge).T / sizes
-    residual = ResidualConfig(fields=tuple(fields), lags_s=tuple(lags_s), bound_mm=_BOUND_MM, weights=weights.tolist())
+    values = {"fields": fields, "lags_s": LAGS_S, "bound_mm": _BOUND_MM, "weights": weights.tolist()}
+    residual = ResidualConfig.model_validate(values)
     return Fit(residual, len(features), 1 - error / max(float(np.square(targets).sum()), 1e-30))
 
 

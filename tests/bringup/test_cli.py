@@ -2,6 +2,7 @@ import base64
 import io
 import re
 import shutil
+from dataclasses import replace
 
 import av
 import pytest
@@ -18,7 +19,7 @@ def test_the_demo_inserts_the_plug_over_topics_exactly_as_a_rollout_does(tmp_pat
     trials = read_trials(tmp_path / "demo/trials.csv")
     assert trials[0].success
     rate("eval", "usb_insertion", "bundled", "--episodes", 2, "--out", tmp_path / "eval")
-    assert trials == read_trials(tmp_path / "eval/trials.csv")
+    assert trials == [replace(trial, bag="") for trial in read_trials(tmp_path / "eval/trials.csv")]
 
     steps = round(20 * trials[0].seconds)
     with (tmp_path / "demo/bags/episode_0000/episode_0000_0.mcap").open("rb") as file:

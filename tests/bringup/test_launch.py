@@ -61,7 +61,7 @@ def launch(install, *words):
 def test_the_workspace_installs_every_executable_and_file_that_the_stack_needs(install):
     describe = install / "rate_bringup/lib/rate_bringup/describe_stack"
     stack = Stack.from_json(subprocess.check_output(sourced(install, describe, "usb_insertion", "record:=true")))
-    assert len(stack.processes) == 4
+    assert len(stack.processes) == 5
     for process in stack.processes:
         script = install / process.package / "lib" / process.package / process.name
         assert script.read_text().startswith(f"#!{sys.executable}")

@@ -1,5 +1,7 @@
 """From recorded bags, through import and training, to a policy that the node runs."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -10,12 +12,19 @@ from rate_policy import Controller
 from support.commands import rate, rate_json
 
 HEAVY_STAGES = "static", "act", "risk", "adapter"
+# At the paper's full size this test takes minutes, so by default only its cameras' ResNet-18 has that size.
+SHRUNK = [
+    "--set=network.vision.size=64",
+    "--set=network.tactile={size: 64, widths: [16, 32], features: 64}",
+    "--set=network.transformer={width: 64, feedforward: 128, encoder_layers: 1, cvae_layers: 1}",
+    "--set=network.history.features=64",
+] * (not os.environ.get("RATE_PAPER_SIZE"))
 
 
 @pytest.fixture(scope="module")
 def episodes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loop")
-    rate("run", "usb_insertion", "policy:=expert", f"record:={folder}/bags", "episodes:=2", "seed:=500")
+    rate("run", "usb_insertion", "policy:=expert", f"record:={folder}/bags", "episodes:=2", "seed:=500", "web:=false")
     sources = rate_json("import", "usb_insertion", folder / "bags", "--out", folder / "episodes")["sources"]
     assert [source["status"] for source in sources] == ["imported"] * 2
     return folder / "episodes"
@@ -33,7 +42,7 @@ def test_a_recorded_episode_equals_the_collected_one(episodes, demonstrations):
     "options",
     [
         ["--steps=3"],
-        ["--steps=2", "--preset=paper", *(f"--set={stage}.batch=2" for stage in HEAVY_STAGES)],
+        ["--steps=2", "--preset=paper", *SHRUNK, *(f"--set={stage}.batch=2" for stage in HEAVY_STAGES)],
     ],
     ids=["small", "paper"],
 )

@@ -18,7 +18,7 @@ from support.samples import random_policy
 
 
 def trial(answers, *words):
-    command = [*RATE, "trial", *map(str, words), "--json"]
+    command = [*RATE, "trial", *map(str, words), "web:=false", "--json"]
     result = subprocess.run(command, input=answers, capture_output=True, text=True, timeout=2 * PATIENCE_S)
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
     return json.loads(result.stdout), result.stderr

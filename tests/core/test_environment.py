@@ -33,6 +33,6 @@ def test_local_discovery_overrides_whatever_names_other_machines(monkeypatch):
     ids=["roots", "offline work", "policy node", "ros2 launch"],
 )
 def test_imports_load_only_what_they_need(modules, unwanted):
-    assert len(PACKAGES) == 9
+    assert len(PACKAGES) == 10
     code = f"import sys, {', '.join(modules)}; print(*sys.modules)"
     assert not unwanted & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -137,7 +137,7 @@ def test_a_damaged_policy_never_loads(folder, tmp_path, name, damage):
         Controller.load(tmp_path / "copy")
 
 
-@pytest.mark.parametrize(("edit", "cause"), [({"version": 5}, "Upgrade"), ({"simulated": False}, "was edited")])
+@pytest.mark.parametrize(("edit", "cause"), [({"version": 6}, "Upgrade"), ({"simulated": False}, "was edited")])
 def test_an_edited_manifest_is_refused(folder, tmp_path, edit, cause):
     path = shutil.copytree(folder, tmp_path / "copy") / "policy.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | edit))

@@ -1,5 +1,6 @@
 """A user's class, as the runner, `rate eval` and the stack take it."""
 
+import dataclasses
 import threading
 from pathlib import Path
 
@@ -103,10 +104,10 @@ def test_the_example_stops_at_its_first_touch_alike_in_rollouts_and_on_the_stack
     brief = tmp_path / "task.yaml"
     brief.write_text(find_task("usb_insertion").read_text().replace("max_seconds: 12", "max_seconds: 4"))
     rate_json("eval", brief, EXAMPLE, "--episodes=1", "--seed=5", "--out", tmp_path)
-    rate("run", brief, f"policy:={EXAMPLE}", "episodes:=1", "seed:=5", f"trial_log:={tmp_path}/stack.csv")
+    rate("run", brief, f"policy:={EXAMPLE}", "episodes:=1", "seed:=5", f"trial_log:={tmp_path}/stack.csv", "web:=false")
     (rolled,), (run,) = (read_trials(tmp_path / name) for name in ("trials.csv", "stack.csv"))
     assert rolled.ending == "timeout" and 1 < rolled.max_force_n < 15
-    assert run == rolled
+    assert run == dataclasses.replace(rolled, bag="")
 
 
 def test_rollouts_that_ended_before_a_policy_failed_are_kept(tmp_path):

@@ -20,7 +20,7 @@ def episodes(task, tmp_path):
 
 def spy_on_labels(monkeypatch, module):
     labels = []
-    monkeypatch.setattr(module, "track", lambda items, label, _: labels.append(label) or items)
+    monkeypatch.setattr(module, "track", lambda items, label, *_: labels.append(label) or items)
     return labels
 
 

@@ -158,7 +158,7 @@ def test_a_run_killed_in_any_stage_resumes_to_the_same_policy(task, episodes, ro
     # First a process kills itself outright in the middle of ACT, having saved after every step.
     script = """
 import os, signal, rate_training.loop as loop, rate_bringup.cli as cli
-def dying(steps, label, _):
+def dying(steps, label, *_):
     for step in steps:
         if "act" in label and step == 2:
             os.kill(os.getpid(), signal.SIGKILL)

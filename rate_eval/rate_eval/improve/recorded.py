@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rate_core import RateError
+from rate_core.progress import say
 from rate_core.rig import Rig
 from rate_core.task import Task
 from rate_data import load_episode
@@ -19,6 +21,8 @@ def find_successes(task: Task, rig: Rig, folders: Sequence[Path], imported: Path
     """Their episode files. Bags are imported into the folder `imported`, and bad takes are left out."""
     episodes, bags = list[Path](), list[Path]()
     for folder in folders:
+        if not folder.is_dir():
+            raise RateError(f"There is no folder {folder}.", "Give folders of episodes, of takes or of trials.")
         if (log := folder / TRIAL_LOG).exists():
             passed = [trial.bag for trial in read_trials(log) if trial.success or trial.ending == CORRECTED]
             bags += [folder / bag for bag in passed if bag and not bag.endswith(SUFFIX)]  # never an evaluation's seeds
@@ -29,7 +33,11 @@ def find_successes(task: Task, rig: Rig, folders: Sequence[Path], imported: Path
     if bags:
         results = import_episodes(task, rig, bags, imported)
         excluded = read_exclusions(imported)
-        episodes += [each.episode for each in results if each.episode is not None and each.episode not in excluded]
+        for each in results:
+            if each.episode is None or each.episode in excluded:
+                say(f"Leaving out {each.source}: {each.note if each.episode is None else excluded[each.episode]}")
+            else:
+                episodes.append(each.episode)
     return list(dict.fromkeys(episodes))
 
 

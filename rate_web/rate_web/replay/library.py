@@ -9,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from rate_core import RateError
+from rate_core.progress import say
 from rate_core.task import Task
 from rate_data import load_episode
 from rate_eval.inspection.review import Review, review_episode
@@ -42,7 +43,11 @@ class Library:
         self.items, self._scratch, self._find_policy = items, scratch, find_policy
         self.first = next((index for index, item in enumerate(items) if item.failed), 0)
         self._wanted = SimpleQueue[int]()
-        self._read: dict[int, Replay | RateError | None] = {self.first: self._read_item(self.first)}
+        self._read: dict[int, Replay | RateError | None] = {self.first: self._try(self.first)}
+        if isinstance(error := self._read[self.first], RateError):
+            if len(items) == 1:
+                raise error
+            say(str(error))  # the others may be sound
 
     def get(self, index: int) -> Replay | RateError | None:
         """`None` until the item has been read."""
@@ -55,10 +60,13 @@ class Library:
         """Read whatever is asked for, until Ctrl-C."""
         while True:
             index = self._wanted.get()
-            try:
-                self._read[index] = self._read_item(index)
-            except RateError as error:
-                self._read[index] = error
+            self._read[index] = self._try(index)
+
+    def _try(self, index: int) -> Replay | RateError:
+        try:
+            return self._read_item(index)
+        except RateError as error:
+            return error
 
     def _read_item(self, index: int) -> Replay:
         opened = self.items[index].open(scratch := self._scratch / f"{index}.hdf5")

@@ -171,11 +171,11 @@ cli.main()
         assert run.wait() == -signal.SIGKILL
     ran = []
 
-    def interrupted(steps, label, _):
+    def interrupted(steps, label, *_):
         for step in steps:
             if steps.start == 0 and step == 2:
                 raise KeyboardInterrupt
-            ran.append((label.split()[1].split("-")[0], step))
+            ran.append((label.split()[-1].strip("()"), step))
             yield step
 
     monkeypatch.setattr(loop, "track", interrupted)

@@ -1,6 +1,6 @@
 """What an open live page costs the arm and the policy, and how old its pictures are.
 
-    .venv/bin/python benchmarks/live_page.py [--turns 8]
+    .venv/bin/python benchmarks/live_page.py [--turns 5]
 
 The hardware stack of `safety.py` runs with no page, with one in Chromium, and with one whose processor is throttled
 twentyfold, turn and turn about. The emulator, the stand-in sensors and the browser all share the machine with it.
@@ -70,7 +70,7 @@ def measure(bench: Bench, turns: int) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=8)
+    parser.add_argument("--turns", type=int, default=5)
     turns = parser.parse_args().turns
     with private_domain() as variables, tempfile.TemporaryDirectory() as folder:
         os.environ.update(variables)

@@ -1,6 +1,6 @@
 """What an open live page costs the arm and the policy, and how old its pictures are.
 
-    .venv/bin/python benchmarks/live_page.py [--turns 5]
+    .venv/bin/python benchmarks/live_page.py [--turns 3]
 
 The hardware stack of `safety.py` runs with no page, with one in Chromium, and with one whose processor is throttled
 twentyfold, turn and turn about. The emulator, the stand-in sensors and the browser all share the machine with it.
@@ -22,6 +22,7 @@ from rate_core import messages, topics
 from rate_core.ros.environment import private_domain
 from support.browser import address_of, browser_at
 
+SHRINK = 2  # full-size stand-in sensors fill two cores by themselves
 THROTTLES = {"closed": None, "open": 1, "slow": 20}
 # Each camera picture's age, in the animation frame that first shows it.
 WATCH_AGES = """() => {
@@ -70,11 +71,11 @@ def measure(bench: Bench, turns: int) -> dict[str, object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=3)
     turns = parser.parse_args().turns
     with private_domain() as variables, tempfile.TemporaryDirectory() as folder:
         os.environ.update(variables)
-        with running_bench(Path(folder)) as bench:
+        with running_bench(Path(folder), SHRINK) as bench:
             report(measure(bench, turns))
 
 

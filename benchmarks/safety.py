@@ -42,14 +42,14 @@ class Bench:
         running.wait_for("Connected.")
 
     def move(self) -> None:
-        """From home, until the arm is up to speed."""
+        """From home, until the arm is up to speed or has stopped by itself."""
         self.probe.call("/rate/stop")
         wait_until(lambda: self.probe.call("/rate/reset").success and self.emulator.state == 4)
         self.emulator.joints = np.float32(TASK.home[:7])
         time.sleep(0.3)  # the policy must see the arm where it now is
         self.emulator.targets.clear()
         wait_until(lambda: self.probe.call("/rate/start").success)
-        self.running.wait_for(lambda: self.emulator.joints[0] > 0.06)
+        self.running.wait_for(lambda: self.emulator.joints[0] > 0.06 or self.emulator.state == 4)
 
     def time_stop(self, upset: Callable[[], object], mend: Callable[[], object]) -> float:
         """Milliseconds from `upset` until the last target that moves the arm."""
@@ -64,11 +64,16 @@ class Bench:
 
 
 @contextmanager
-def running_bench(folder: Path) -> Iterator[Bench]:
+def running_bench(folder: Path, shrink: int = 1) -> Iterator[Bench]:
+    """Each side of every image is `shrink` times shorter than on the real rig."""
+    shape = 240 // shrink, 320 // shrink
     os.environ["FAKE_DAIMON"] = str(folder)
-    pads = {"left": FakeDaimon(folder, "S001", "first"), "right": FakeDaimon(folder, "S002", "first")}
+    pads = {
+        "left": FakeDaimon(folder, "S001", "first", shape=shape),
+        "right": FakeDaimon(folder, "S002", "first", shape=shape),
+    }
     with Emulator(TASK.home) as emulator, Probe() as probe:
-        rig = write_rig(folder / "rig.yaml", emulator, record_cameras(folder, 640, 480), pads)
+        rig = write_rig(folder / "rig.yaml", emulator, record_cameras(folder, 640 // shrink, 480 // shrink), pads)
         random_policy(folder / "policy", TASK, simulated=False, velocity=VELOCITY, tiny=False)
         with stack("robot_ip:=127.0.0.1", f"rig:={rig}", f"policy:={folder / 'policy'}", "web:=auto") as running:
             yield Bench(running, emulator, pads["left"], probe)

@@ -37,7 +37,7 @@ class MonitorNode(RateNode):
         self._panel = self.advertise(Image, topics.PANEL)
         self._markers = self.advertise(MarkerArray, topics.MARKERS)
         for topic in topics.pictures(self.task):
-            self._newest.follow_images(self, topic)
+            self._newest.follow_images(self, topic, when=lambda: self._panel.get_subscription_count() > 0)
         self.listen(String, topics.RECORD_STATUS, self._on_recorder)
         self.listen(Float32, topics.ALERT, self._on_alert)
         self.listen(String, topics.MODE, self._on_mode)

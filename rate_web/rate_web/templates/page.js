@@ -1,5 +1,5 @@
 // The server draws every region as HTML. This asks for the next frame once the last is painted, and sends actions.
-const FRAME_MS = 33;
+const FRAME_MS = 66; // any faster, and the browser takes too much of a small computer from the robot's nodes
 const byId = (id) => document.getElementById(id);
 const socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
 const view = { painted_ms: 0, azimuth: -0.9, elevation: 0.4 }; // goes with every request

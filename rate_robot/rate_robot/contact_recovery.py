@@ -12,7 +12,7 @@ class ContactRecovery:
 
     def __init__(self) -> None:
         self._lowest: dict[Hashable, tuple[float, np.ndarray]] = {}  # each load's least in this move, and where
-        self._moving = False
+        self._moving, self._worst = False, 0.0  # and the highest load in this move
         self._barred: list[np.ndarray] = []
 
     def request(self, position: np.ndarray, target: np.ndarray) -> bool:
@@ -23,12 +23,15 @@ class ContactRecovery:
 
     def worsens(self, position: np.ndarray, loads: Mapping[Hashable, float]) -> bool:
         """Whether the present move has raised any of `loads`. If so, it is over and its direction is barred."""
-        relieved = max(loads.values(), default=0) <= 1  # loads then rise and fall harmlessly, as the part comes free
+        worst = max(loads.values(), default=0.0)
+        relieved = worst <= 1  # loads then rise and fall harmlessly, as the part comes free
+        self._worst = max(self._worst, worst) if self._moving else worst
         for key, load in loads.items():
             if relieved or not self._moving or key not in self._lowest or load < self._lowest[key][0]:
                 self._lowest[key] = load, position
             lowest, origin = self._lowest[key]
-            if load > lowest + _RISE:
+            # A load that is within its limit may take up as much as the overload has lost.
+            if load > lowest + _RISE + (self._worst - worst) * (load <= 1):
                 self._barred.append((position - origin)[:-1])
                 self._moving = False
                 self._lowest.clear()

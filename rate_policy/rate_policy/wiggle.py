@@ -19,7 +19,7 @@ _TURNS_PER_S = 1.0
 _LOADS, _ALERTS = (1.0, 1.5), (0.05, 0.25)
 # A relative target builds on the last one, so an offset that is added more often carries the tool further: in the
 # simulated cell, by this power of the rate. The circle is kept as large as it is at the nominal rate.
-_NOMINAL_HZ, _GROWTH = 20.0, 0.6
+NOMINAL_HZ, _GROWTH = 20.0, 0.6
 
 
 class Wiggle:
@@ -30,7 +30,7 @@ class Wiggle:
         self._robot = manifest.task.require_robot()
         self._grasp, self._radius_m = GraspLoad(manifest.task.contact.regrasp), manifest.wiggle_mm / 1000
         if manifest.network.transformer.relative_actions:
-            scale = (_NOMINAL_HZ / self._task.rate_hz) ** _GROWTH
+            scale = (NOMINAL_HZ / self._task.rate_hz) ** _GROWTH
             self._radius_m *= scale if self._switch == "load" else min(scale, 1)  # as older policies had it
 
     def strength(self, step: int, state: np.ndarray, touch: Mapping[str, Touch] | None, alert: float | None) -> float:

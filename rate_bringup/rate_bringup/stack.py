@@ -61,11 +61,6 @@ def describe_stack(task_name: str, words: Sequence[str], *, guided: bool = False
     if "recorder" in nodes:
         place = user_path(folder or "bags")
         processes.append(Process("recorder", "rate_data.recorder_node", timed | {"folder": str(place)}))
-    if simulated:
-        check_simulable(task)
-        processes.insert(
-            0, Process("cell", "rate_sim.routines", common | _cell(arguments, nodes, processes) | {"guided": guided})
-        )
     if device != "none":
         processes.append(_teleop(task, device, common | {"assisting": guided or "policy" in nodes}, guided))
     if "monitor" in nodes:
@@ -75,6 +70,10 @@ def describe_stack(task_name: str, words: Sequence[str], *, guided: bool = False
         processes.append(
             Process("web", "rate_web.live.node", common | {"driving": device == "browser", "guided": guided})
         )
+    if simulated:
+        check_simulable(task)
+        cell = common | _cell(arguments, nodes, [process.name for process in processes]) | {"guided": guided}
+        processes.insert(0, Process("cell", "rate_sim.routines", cell))
     return Stack(processes, discovery_variables(arguments["network"]), rviz)
 
 
@@ -115,7 +114,7 @@ def _teleop(task: Task, device: str, parameters: Parameters, guided: bool) -> Pr
     return Process("teleop", "rate_robot.teleop_node", parameters | {"device": device, "guided": guided}, not guided)
 
 
-def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Process]) -> Parameters:
+def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[str]) -> Parameters:
     repeats = {"arm", "tactile", "policy"} <= nodes
     operated = {"arm", "tactile"} <= nodes and arguments["teleop"] != "none"
     if arguments["trial_log"] and not repeats:
@@ -124,7 +123,8 @@ def _cell(arguments: Mapping[str, str], nodes: set[str], others: Sequence[Proces
         raise RateError(f"The {EXPERT} needs the arm, tactile and policy nodes.", "Add them to `nodes`.")
     return {
         "devices": ",".join(name for name in DEVICES if name in nodes),
-        "awaited": " ".join(process.name for process in others if repeats or operated),
+        "awaited": " ".join(name for name in others if name in ("policy", "recorder") and (repeats or operated)),
+        "peers": " ".join(name for name in others if name != "monitor"),
         "operated": operated,
         "policy": arguments["policy"] if repeats else "",
         "episodes": _count(arguments, "episodes"),

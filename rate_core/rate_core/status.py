@@ -43,20 +43,22 @@ class NodeStatus(BaseModel):
     holds_rate: bool | None = None  # whether the policy's step fits in the task's period
     seed: int | None = None
     takes_ended: int | None = None  # by the recorder, since it started
+    discovered: str = ""  # our nodes that this one has found, with spaces between their names
 
     def fields(self) -> dict[str, str]:
         """For `DiagnosticStatus.values`."""
-        values = self.model_dump(mode="json", exclude={"level", "message", "progress_ns"}, exclude_none=True)
+        values = self.model_dump(mode="json", exclude={"level", "message", "progress_ns"}, exclude_defaults=True)
         return {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in values.items()}
 
 
+NODE_PREFIX = "rate_"
 NOT_STARTED = NodeStatus(level=Level.STALE, message="not started", progress_ns=-1)
 
 
 def read_statuses(array: Any) -> dict[str, NodeStatus]:
     """Our nodes' entries in a `DiagnosticArray`, by their names less `rate_`. Other stacks publish there too."""
     return {
-        status.name.removeprefix("rate_"): NodeStatus.model_validate(
+        status.name.removeprefix(NODE_PREFIX): NodeStatus.model_validate(
             {pair.key: pair.value for pair in status.values}
             | {"level": ord(status.level), "message": status.message, "progress_ns": nanoseconds(array.header.stamp)}
         )

@@ -33,6 +33,7 @@ class CellNode(RateNode):
         super().__init__("cell")
         devices = self.setting("devices", ",".join(DEVICES), "Which device nodes to run.").split(",")
         self.awaited = self.setting("awaited", "", "The nodes that each episode waits for.").split()
+        self._peers = self.setting("peers", "", "The nodes that must discover each other before any episode.").split()
         self.policy = self.setting("policy", "", "The policy's name, `expert`, or empty to leave the arm to others.")
         check_simulable(self.task)
         process.hold(sole_arm())
@@ -147,6 +148,11 @@ class CellNode(RateNode):
     def _await_nodes(self, stamp_ns: int) -> None:
         while not self._process.spin_until(lambda: not self.laggards(stamp_ns), _REMINDER_S):
             self.get_logger().warning(f"Waiting for {self.laggards(stamp_ns)}.")
+
+    def peers_connected(self) -> bool:
+        """Whether each peer has discovered the others. Until then, what one sends another is lost."""
+        found = (self.statuses.get(name, NOT_STARTED).discovered.split() for name in self._peers)
+        return all(set(self._peers) <= set(names) for names in found)
 
     def laggards(self, stamp_ns: int) -> str:
         """The awaited nodes that are not yet well and up to `stamp_ns`, each with what it last said."""

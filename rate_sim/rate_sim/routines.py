@@ -37,6 +37,7 @@ class Routines:
         node = self._node
         seeds = range(self._seed, self._seed + self._episodes) if self._episodes else itertools.count(self._seed)
         node.cell.reset(self._seed)
+        node.idle_until(node.peers_connected)
         if self._guided:
             self._serve_guide()
         elif node.policy or self._operated:

@@ -31,6 +31,7 @@ _GRIPPER_TARGET, _GRIPPER_POSITION, _GRIPPER_ERROR, _GRIPPER_CLEAR = 0x0700, 0x0
 class Emulator:
     """
     Attributes:
+        start: The positions before any target.
         targets: Each servo target taken, as (wall time, positions).
         gripper_targets: Each gripper target taken, in counts: 850 is open.
         writes: The register of each request that could change something.
@@ -43,6 +44,7 @@ class Emulator:
     def __init__(self, joints, gripper=850, axes=7):
         self._axes = axes
         self.joints, self.gripper, self.obstacle = np.array(joints[:axes], np.float32), float(gripper), 0
+        self.start = self.joints
         self.state, self.mode, self.error, self.enabled = 4, 0, 0, False
         self.emergency_stop, self.after_load, self.firmware, self.ignored = False, 5, "2.7.1", set()
         self.readying_s, self._ready_at = 0.03, None

@@ -68,6 +68,7 @@ class RunningRig:
 
     def assert_at_rest(self):
         wait_until(lambda: self.emulator.state == 4)
-        stream = [[*target, 0] for _, target in self.emulator.targets]  # the gripper has its own channel
+        poses = [self.emulator.start, *(target for _, target in self.emulator.targets)]
+        stream = [[*pose, 0] for pose in poses]  # the gripper has its own channel
         assert_within_limits([*stream, stream[-1], stream[-1]], Limits(), rounding=2e-7)
         assert self.emulator.error == 0

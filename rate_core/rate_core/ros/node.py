@@ -21,7 +21,7 @@ from rate_core import topics
 from rate_core.errors import RateError
 from rate_core.rig import load_rig
 from rate_core.ros.convert import header
-from rate_core.status import NodeStatus
+from rate_core.status import NODE_PREFIX, NodeStatus
 from rate_core.task import load_task
 
 _HOUSEKEEPING_S = 0.25
@@ -49,7 +49,7 @@ class RateNode(Node):
     """
 
     def __init__(self, name: str, **options: Any) -> None:
-        super().__init__(f"rate_{name}", **options)
+        super().__init__(NODE_PREFIX + name, **options)
         self.closing = threading.Event()
         self._jobs: list[Future] = []
         task_file, rig_file = self.setting("task", "", "The task file."), self.setting("rig", "", "The rig file.")
@@ -137,7 +137,8 @@ class RateNode(Node):
 
     def publish_status(self) -> None:
         """It is published four times a second anyway. Call this for a change that others are waiting for."""
-        stamp_ns, status = self.progress_ns(), self.status()
+        found = sorted(name.removeprefix(NODE_PREFIX) for name in self.get_node_names() if name.startswith(NODE_PREFIX))
+        stamp_ns, status = self.progress_ns(), self.status().model_copy(update={"discovered": " ".join(found)})
         entry = DiagnosticStatus(
             level=bytes([status.level]), name=self.get_name(), message=status.message, hardware_id="rate"
         )

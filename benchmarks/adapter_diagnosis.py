@@ -18,7 +18,7 @@ from rate_policy.export import load_network
 from rate_policy.folder import read_manifest
 from rate_policy.networks.head import Tokens
 from rate_training.dataset import Dataset
-from rate_training.settings import load_settings
+from rate_training.settings import IN_MANIFEST, Settings
 from rate_training.stages.adapter import AdapterStage
 
 RIDGE = 10.0
@@ -61,7 +61,7 @@ def imitation(stage: AdapterStage, steps: np.ndarray) -> dict[str, float]:
 @torch.no_grad()
 def main() -> None:
     policy, manifest = Path(sys.argv[1]), read_manifest(Path(sys.argv[1]))
-    settings = load_settings(manifest)
+    settings = Settings.model_validate(manifest.training["settings"] | manifest.model_dump(include=IN_MANIFEST))
     with tempfile.TemporaryDirectory() as scratch:
         data = Dataset(manifest.task, find_episodes(Path(sys.argv[2])), settings, Path(scratch))
         stage = AdapterStage(data, settings, load_network(policy), None).eval()

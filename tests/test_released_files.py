@@ -17,8 +17,6 @@ from rate_data.trial_log import read_trials
 from rate_perception.gelsight import render
 from rate_policy import Controller
 from rate_policy.export import load_network
-from rate_policy.folder import read_manifest
-from rate_training.settings import load_settings
 
 RELEASED = Path(__file__).with_name("released")
 each_release = pytest.mark.parametrize("folder", sorted(RELEASED.iterdir()), ids=lambda path: path.name)
@@ -56,9 +54,3 @@ def test_the_renderer_draws_what_stored_policies_were_trained_on(name, settings)
     touch = Touch(depth.astype(np.float32), (3e-4 * np.dstack([0.5 - y, x])).astype(np.float32))
     errors = np.abs(render(touch, settings).astype(int) - decode_rgb((RELEASED / f"0.2.0/{name}.png").read_bytes()))
     assert errors.max() <= 1 and errors.mean() < 0.01  # another processor may round a few pixels the other way
-
-
-@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
-def test_a_releases_policy_can_be_refitted_with_the_settings_that_it_stored(release):
-    settings = load_settings(read_manifest(RELEASED / release / "policy"))
-    assert (settings.cadence, settings.relative.camera_noise) == (False, 1.0)

@@ -1,7 +1,7 @@
 """The demonstrations, laid end to end. A "step" here is an index into all episodes' rows together."""
 
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from rate_training.preprocessed import Preprocessed
 from rate_training.settings import Settings
 
 _ENCODE_BATCH = 64
-ASPECT_CURE = "Keep each sensor's proportions the same throughout. If this is meant, add --set any_aspect=true."
+_ASPECT_CURE = "Keep each sensor's proportions the same throughout. If this is meant, add --set any_aspect=true."
 
 
 def _common_image_sizes(task: Task, paths: Sequence[Path], any_aspect: bool) -> ImageSizes:
@@ -35,7 +35,7 @@ def _common_image_sizes(task: Task, paths: Sequence[Path], any_aspect: bool) -> 
             sizes = image_sizes(episode.observation(0))
         first = first or sizes
         if not any_aspect and (mismatch := aspect_mismatch(sizes, first)):
-            raise RateError(f"In {path}, {mismatch} in {paths[0]}.", ASPECT_CURE)
+            raise RateError(f"In {path}, {mismatch} in {paths[0]}.", _ASPECT_CURE)
     return first
 
 
@@ -61,7 +61,6 @@ class Dataset:
         paths: Sequence[Path],
         settings: Settings,
         run: Path,
-        held_out_before: Collection[str] = (),
         *,
         any_task: bool = False,
     ) -> None:
@@ -80,7 +79,7 @@ class Dataset:
         self.taught = np.array(self._arrays["taught"])
         self.corrections = self.taught & np.repeat([entry.corrected for entry in self.episodes], lengths)
 
-        held_out = hold_out(self.episodes, settings.validation_share, held_out_before)
+        held_out = hold_out(self.episodes, settings.validation_share)
         self.validation_episodes = [path.name for path, held in zip(paths, held_out, strict=True) if held]
         self.training, self.validation = (np.flatnonzero(np.repeat(part, lengths)) for part in (~held_out, held_out))
 

@@ -67,7 +67,7 @@ def shared_fields(entries: Sequence[Entry]) -> tuple[str, ...]:
     return tuple(field for field in FIELDS if all(field in entry.fields for entry in entries))
 
 
-def hold_out(entries: Sequence[Entry], share: float, earlier: Collection[str]) -> np.ndarray:
+def hold_out(entries: Sequence[Entry], share: float, earlier: Collection[str] = ()) -> np.ndarray:
     """Which episodes validate, (episodes,). Where some are named in `earlier`, those are the demonstrations that do."""
     corrected = np.array([entry.corrected for entry in entries])
     held = np.array([entry.path.name in earlier for entry in entries])

@@ -11,7 +11,6 @@ from rate_core import RateError
 from rate_core.schema import MAX_NESTING, Schema, parse_yaml, read_yaml, validate
 from rate_data.pauses import LONGEST_PAUSE_S
 from rate_policy.config import Aggregation, NetworkConfig, WiggleSize, WiggleSwitch
-from rate_policy.folder import Manifest
 
 PRESETS = ("small", "paper")
 TO_THE_LETTER = "to-the-letter"
@@ -116,20 +115,12 @@ class Settings(Schema):
 
 
 def load_settings(
-    preset: str | Manifest, file: str | None = None, overrides: Sequence[str] = (), max_steps: int | None = None
+    preset: str, file: str | None = None, overrides: Sequence[str] = (), max_steps: int | None = None
 ) -> Settings:
-    """Lay `file` (a path, or `TO_THE_LETTER`) and `overrides` (`key.key=value`) over a preset, and cap every stage.
-
-    A policy's manifest stands for the settings that it was trained with.
-    """
-    if isinstance(preset, Manifest):
-        layers = [preset.training["settings"] | preset.model_dump(include=IN_MANIFEST)]
-        if relative := layers[0].get("relative"):  # up to version 3 it had a schedule of its own
-            layers[0]["relative"] = {key: each for key, each in relative.items() if key not in Schedule.model_fields}
-    elif preset in PRESETS:
-        layers = [read_yaml(_FOLDER / f"{preset}.yaml", "preset")]
-    else:
+    """Lay `file` (a path, or `TO_THE_LETTER`) and `overrides` (`key.key=value`) over a preset, and cap every stage."""
+    if preset not in PRESETS:
         raise RateError(f"There is no preset '{preset}'.", f"Choose {' or '.join(PRESETS)}.")
+    layers = [read_yaml(_FOLDER / f"{preset}.yaml", "preset")]
     if file is not None:
         layers.append(
             read_yaml(_FOLDER / "to_the_letter.yaml" if file == TO_THE_LETTER else Path(file), "settings file")

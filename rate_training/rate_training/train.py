@@ -1,6 +1,6 @@
 """A method's stages in order, from episodes to a policy folder."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -15,13 +15,11 @@ from rate_core.task import Task
 from rate_data.episode import FIELDS
 from rate_data.exclusions import find_episodes
 from rate_policy.config import Parts
-from rate_policy.export import load_network
-from rate_policy.folder import WEIGHTS, Manifest, read_manifest, wiggle_obstacle
+from rate_policy.folder import Manifest, wiggle_obstacle
 from rate_policy.networks.rate import RateNetwork
-from rate_policy.preprocessing import aspect_mismatch
 from rate_training import distributed
 from rate_training.code_version import code_digest
-from rate_training.dataset import ASPECT_CURE, Dataset
+from rate_training.dataset import Dataset
 from rate_training.episode_index import shared_fields
 from rate_training.methods import Method, find_method
 from rate_training.publishing import publish
@@ -60,30 +58,6 @@ def train(
         network = RateNetwork(task, settings.network, method.parts(settings), settings.seed)
         _run_stages(network, method, run)
         return _publish(out / "policy", network, _describe(run, method_name, method.parts(settings)), run)
-
-
-def refit(
-    task: Task, folders: Sequence[Path], out: Path, policy: Path, settings: Settings, *, any_task: bool = False
-) -> Trained:
-    """Go on training the adapter of `policy`, and nothing else of it."""
-    base = read_manifest(policy)
-    if not base.parts.risk:
-        raise RateError(f"The policy {policy} is of the method {base.method}, which has no adapter.", "Train it anew.")
-    if settings.network != base.network or find_method(base.method).parts(settings).cadence != base.parts.cadence:
-        raise RateError("A refit cannot change the `network` settings or `cadence`.", "Leave them out, or train anew.")
-    with _open_run(task, folders, out, settings, any_task, base.training.get("validation_episodes", ())) as run:
-        if not settings.any_aspect and (mismatch := aspect_mismatch(run.data.image_sizes, base.image_sizes)):
-            raise RateError(f"In these episodes {mismatch}, on which {policy} was trained.", ASPECT_CURE)
-        network, weights = load_network(policy), base.sha256[WEIGHTS]
-        build = partial(AdapterStage, network=network, alert=find_method(base.method).alert)
-        run.planned = ["adapter"]
-        run("adapter", build, weights, settings.imitation, settings.adapter)
-        manifest = _describe(run, base.method, base.parts)
-        changes = {
-            "simulated": base.simulated or manifest.simulated,
-            "training": manifest.training | {"refit": weights},
-        }
-        return _publish(out / "policy", network, manifest.model_copy(update=changes), run)
 
 
 def _describe_targets(data: Dataset) -> str:
@@ -172,18 +146,13 @@ def _publish(folder: Path, network: RateNetwork, manifest: Manifest, run: StageR
 
 @contextmanager
 def _open_run(
-    task: Task,
-    sources: Sequence[Path],
-    folder: Path,
-    settings: Settings,
-    any_task: bool,
-    held_out: Collection[str] = (),
+    task: Task, sources: Sequence[Path], folder: Path, settings: Settings, any_task: bool
 ) -> Iterator[StageRunner]:
     paths = list(dict.fromkeys(path for source in sources for path in find_episodes(source)))
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as held:
         distributed.from_leader(lambda: held.enter_context(exclusive(folder)))
-        data = Dataset(task, paths, settings, folder, held_out, any_task=any_task)
+        data = Dataset(task, paths, settings, folder, any_task=any_task)
         if len(set(accelerate.utils.gather_object([(len(data), data.validation_episodes[0])]))) > 1:
             raise RateError("The machines do not have the same episodes.", "Give each the same folders.")
         if corrected := sum(entry.corrected for entry in data.episodes):

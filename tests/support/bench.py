@@ -91,7 +91,7 @@ class Bench:
 
 
 def assert_within_limits(stream, limits, period_s=PERIOD_NS / 1e9, rounding=1e-12, robot=XARM7):
-    """`stream` begins with the pose at rest, before the first target. `rounding` is how precisely the positions were kept."""
+    """`stream` begins with the pose at rest. `rounding` is how precisely the positions were kept."""
     stream = np.array([stream[0]] * 2 + list(stream))
     for order, limit in enumerate((limits.joint_speed, limits.joint_acceleration, limits.joint_jerk), 1):
         steps = np.abs(np.diff(stream[:, :-1], order, axis=0))

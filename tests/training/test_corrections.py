@@ -1,14 +1,11 @@
 import numpy as np
-import pytest
 import safetensors.torch
 
-from rate_core import RateError
 from rate_data import load_episode
 from rate_data.episode_writer import write_episode
 from rate_policy.folder import read_manifest
 from rate_training.dataset import Dataset
-from rate_training.settings import load_settings
-from rate_training.train import refit, train
+from rate_training.train import train
 from support.samples import observation, tiny_settings, touch, write_episodes
 
 OPERATOR = [False] * 4 + [True] * 5 + [False] * 2 + [True] * 3
@@ -29,14 +26,6 @@ def write_corrections(folder, task, policy_step=0.0, count=4):
     return folder
 
 
-@pytest.fixture(scope="module")
-def base(task, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("base")
-    return folder / "old", train(
-        task, [write_episodes(folder / "old", task)], folder, "rate", tiny_settings(steps=20)
-    ).policy
-
-
 def weights(policy):
     return safetensors.torch.load_file(policy / "weights.safetensors")
 
@@ -48,49 +37,14 @@ def test_a_chunk_ends_where_the_operator_hands_back(task, tmp_path):
     assert valid.sum(1).tolist() == [3, 2]
 
 
-def test_a_refit_changes_only_the_adapter_and_learns_from_the_operator_alone(task, base, tmp_path):
-    old, policy = base
-    settings = load_settings(read_manifest(policy), None, ["adapter.steps=150", "adapter.rate=0.01"])
-    results = [
-        refit(
-            task, [old, write_corrections(tmp_path / str(step), task, step)], tmp_path / f"run{step}", policy, settings
-        )
-        for step in (0.0, -0.3)
-    ]
-    before, after, other = map(weights, (policy, *(result.policy for result in results)))
-    changed = {name for name in before if not before[name].equal(after[name])}
-    assert changed == {name for name in before if name.startswith("adapter.")} - {"adapter.alpha"}
-    assert all(after[name].equal(other[name]) for name in after)
-
-    figures = results[0].validation["adapter"]
-    assert figures["corrections_l1"] < figures["corrections_l1_before"]
-    held_out = read_manifest(results[0].policy).training["validation_episodes"]
-    assert held_out[:-1] == read_manifest(policy).training["validation_episodes"]
-
-
-def test_training_anew_also_ignores_what_the_policy_did(task, base, tmp_path):
-    first, second = (
-        weights(
-            train(
-                task,
-                [base[0], write_corrections(tmp_path / str(step), task, step)],
-                tmp_path / f"run{step}",
-                "rate",
-                tiny_settings(),
-            ).policy
-        )
-        for step in (0.0, -0.3)
-    )
+def test_training_learns_from_the_operator_alone_and_holds_out_a_correction(task, tmp_path):
+    old = write_episodes(tmp_path / "old", task)
+    folders = [write_corrections(tmp_path / str(step), task, step) for step in (0.0, -0.3)]
+    results = [train(task, [old, folder], folder / "run", "rate", tiny_settings()) for folder in folders]
+    first, second = (weights(result.policy) for result in results)
     assert all(first[name].equal(second[name]) for name in first)
-
-
-def test_a_refit_needs_an_adapter_and_the_same_network(task, base, tmp_path):
-    old, policy = base
-    for change in ("network.history.frames=2", "cadence=false"):
-        with pytest.raises(RateError, match="cannot change"):
-            refit(task, [old], tmp_path, policy, tiny_settings(change))
-    with pytest.raises(RateError, match="has no adapter"):
-        refit(task, [old], tmp_path, train(task, [old], tmp_path, "vision", tiny_settings()).policy, tiny_settings())
+    assert "corrections_l1" in results[0].validation["act"]
+    assert read_manifest(results[0].policy).training["validation_episodes"][-1].startswith("corrected")
 
 
 def test_the_pause_after_taking_over_is_marked_but_not_imitated(task, tmp_path):

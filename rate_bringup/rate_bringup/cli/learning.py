@@ -28,16 +28,13 @@ def train(
     episodes: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Folders of episode files.")],
     out: Out,
     method: Annotated[
-        str | None,
+        str,
         typer.Option(
-            help="rate (default), rate-plain, context, alert-discrete, alert-continuous, alert-transition, vital, "
-            "tactile or vision."
+            help="rate, rate-plain, context, alert-discrete, alert-continuous, alert-transition, vital, tactile or "
+            "vision."
         ),
-    ] = None,
-    preset: Annotated[str | None, typer.Option(help="small (default), for two CPU cores, or paper.")] = None,
-    refit: Annotated[
-        str | None, typer.Option(metavar="POLICY", help="Train only this policy's adapter further.")
-    ] = None,
+    ] = "rate",
+    preset: Annotated[str, typer.Option(help="small, for two CPU cores, or paper.")] = "small",
     settings: SettingsFile = None,
     overrides: Overrides = None,
     steps: Steps = None,
@@ -45,28 +42,18 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a policy into OUT/policy, and optimize it. Run it again to resume."""
-    from rate_bringup.catalogue import find_trained_policy
-    from rate_core import RateError
     from rate_core.progress import say
-    from rate_policy.folder import read_manifest
     from rate_policy.gpu import unusable_gpu
     from rate_training.settings import load_settings
 
-    if refit is not None and (method or preset):
-        raise RateError("A refit keeps its policy's method and preset.", "Leave out --method and --preset.")
-    loaded = named_task(task)
-    base = None if refit is None else find_trained_policy(refit, loaded, any_task=any_task)
-    chosen = load_settings(read_manifest(base) if base else preset or "small", settings, overrides or (), steps)
+    loaded, chosen = named_task(task), load_settings(preset, settings, overrides or (), steps)
     if problem := unusable_gpu():
         say(f"{problem}\nTraining goes on with the CPU alone.")
     from rate_training import distributed
     from rate_training import train as training
     from rate_training.optimise.optimise import optimise
 
-    if base is None:
-        result = training.train(loaded, episodes, out, method or "rate", chosen, any_task=any_task)
-    else:
-        result = training.refit(loaded, episodes, out, base, chosen, any_task=any_task)
+    result = training.train(loaded, episodes, out, method, chosen, any_task=any_task)
     distributed.accelerator().end_training()
     if not distributed.accelerator().is_main_process:
         return

@@ -9,6 +9,8 @@ from rate_core.task import load_task
 
 # The test workers share the cores, and threads that spin while they wait for each other waste most of them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Likewise a process for each core costs more to start than these small jobs take. `every_core` is for the exceptions.
+os.environ.setdefault("PYTHON_CPU_COUNT", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 SLOWEST_FIRST = ["bringup", "web", "training", "eval", "sim"]
@@ -28,6 +30,12 @@ def _isolated(tmp_path_factory):
         os.environ.pop("DISPLAY", None)
         os.environ.pop("WAYLAND_DISPLAY", None)
         yield
+
+
+@pytest.fixture
+def every_core(monkeypatch):
+    """Jobs go to worker processes, as they do for users."""
+    monkeypatch.delenv("PYTHON_CPU_COUNT")
 
 
 @pytest.fixture(scope="session")

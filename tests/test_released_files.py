@@ -29,9 +29,8 @@ def test_a_releases_files_give_what_they_gave(folder):
     assert episode.task == controller.manifest.task == task
     assert episode.taught.all()
     assert episode.touch(1)["left"].depth.sum() == pytest.approx(expected["depth_sum"])
-    np.testing.assert_allclose(
-        [controller.step(episode.observation(t)) for t in (0, 1)], expected["actions"], atol=1e-6
-    )
+    actions = [controller.step(episode.observation(t % 2)) for t in range(len(expected["actions"]))]
+    np.testing.assert_allclose(actions, expected["actions"], atol=1e-6)
     assert load_network(folder / "policy").adapter.output.weight.any()
     assert load_rig(folder / "rig.yaml", task).limits.tool_speed == 0.1
     assert [trial.seed for trial in read_trials(folder / "trials.csv")] == [1_000_000, 1_000_001, 1_000_002]

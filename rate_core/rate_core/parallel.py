@@ -22,8 +22,9 @@ _prctl = ctypes.CDLL(None).prctl
 
 
 def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0))
+    """How many cores this process may use. Python's own variable, `PYTHON_CPU_COUNT`, can lower that."""
+    allowed, limit = len(os.sched_getaffinity(0)), os.environ.get("PYTHON_CPU_COUNT", "")
+    return max(min(allowed, int(limit)), 1) if limit.isdecimal() else allowed
 
 
 def end_with_parent() -> None:

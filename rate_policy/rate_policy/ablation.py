@@ -10,7 +10,7 @@ from rate_policy.folder import read_manifest
 def without_residual(folder: Path, out: Path) -> Path | None:
     """Save such a copy of the policy in `folder` as `out`. Return that, or `None` if it has neither."""
     manifest = read_manifest(folder)
-    if not (manifest.parts.risk or manifest.residual):
+    if not (manifest.parts.adapter or manifest.residual):
         return None
     from rate_policy.export import load_network, save_policy  # only now, since it loads torch
 

@@ -1,5 +1,6 @@
 """The sizes of the networks. `docs/training.md` explains each setting."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
@@ -8,6 +9,13 @@ from rate_core.schema import Schema
 
 WiggleSize = Annotated[float, Field(ge=0, le=0.5)]  # millimetres
 WiggleSwitch = Literal["load", "alert"]  # what the pads measure, or what the risk encoder predicts
+Lags = Annotated[tuple[Annotated[float, Field(ge=0, le=10)], ...], Field(min_length=1, max_length=64)]  # seconds
+LAGS_S = (0.0, 0.05, 0.1, 0.2, 0.4, 0.8, 1.4, 2.0)
+
+
+def lag_steps(lags_s: Sequence[float], rate_hz: float) -> list[int]:
+    """The nearest whole number of steps to each lag."""
+    return [round(lag * rate_hz) for lag in lags_s]
 
 
 class BackboneConfig(Schema):
@@ -53,11 +61,12 @@ class TransformerConfig(Schema):
 
 
 class HistoryConfig(Schema):
-    """The risk encoder's window and size."""
+    """The risk encoder's window and size. The paper's reads `frames` and `stride`, and ours `lags_s`."""
 
     frames: PositiveInt
     stride: PositiveInt  # steps between frames
     features: PositiveInt
+    lags_s: Lags = LAGS_S
 
     def offsets(self) -> list[int]:
         """Each frame's step relative to the present, oldest first."""
@@ -84,7 +93,7 @@ class ResidualConfig(Schema):
     """The action residual. `weights`, (3, features), give the tool's shift in its own frame, in metres."""
 
     fields: tuple[Literal["depth", "shear", "change"], ...] = Field(min_length=1)
-    lags_s: tuple[Annotated[float, Field(ge=0, le=10)], ...] = Field(min_length=1)
+    lags_s: Lags
     bound_mm: WiggleSize  # of each step's shift
     weights: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]
 
@@ -93,8 +102,15 @@ class Parts(Schema):
     """Which optional parts a policy has."""
 
     touch: bool
-    risk: bool
+    risk: bool  # the paper's risk encoder
     alert: bool
     relative: bool = False
     regrasps: bool = False  # whether relative touch takes a new zero with each grasp, or keeps the first frame's
     cadence: bool = False  # whether the slow encoders take turns
+    history: bool = False  # our risk encoder
+    relative_gripper: bool = False  # whether the gripper's target is an offset from its position
+
+    @property
+    def adapter(self) -> bool:
+        """Whether there is one, for either risk encoder."""
+        return self.risk or self.history

@@ -48,7 +48,7 @@ def export_parts(network: RateNetwork, manifest: Manifest, folder: Path) -> dict
 @torch.no_grad()
 def example_values(network: RateNetwork, manifest: Manifest) -> Tensors:
     """A sample of every input and output of the encoders, and of every input of `decide`, by name."""
-    task, config = manifest.task, manifest.network
+    task, config, lags = manifest.task, manifest.network, len(manifest.network.history.lags_s)
     pads, frames, features = len(task.tactile), config.history.frames, config.tactile.features
 
     def images(count: int, size: int) -> torch.Tensor:
@@ -63,6 +63,8 @@ def example_values(network: RateNetwork, manifest: Manifest) -> Tensors:
         "history": torch.zeros(1, frames, config.history.features),
         "pad_contacts": torch.zeros(1, frames, pads, features),
         "rest": torch.zeros(1, pads, features),
+        "past_touch": torch.zeros(1, lags, pads, features),
+        "past_motion": torch.zeros(1, lags, len(task.joints)),
     }
     values |= {name: encoder(values[source]) for name, (source, encoder) in network.encoders().items()}
     return values | ({"vision": values["view"].repeat(1, len(task.cameras), 1)} if network.cadence else {})

@@ -17,21 +17,21 @@ from rate_core.task import Task
 from rate_policy.config import Aggregation, NetworkConfig, Parts, ResidualConfig, WiggleSize, WiggleSwitch
 from rate_policy.touch_history import feature_count
 
-POLICY_VERSION = 5  # only a policy with an action residual needs 5
+POLICY_VERSION = 5
 MAX_MANIFEST_BYTES = 4 << 20
 EDITABLE = ("aggregation", "wiggle_mm", "wiggle_switch", "image_sizes")
 MANIFEST = "policy.json"
 WEIGHTS = "weights.safetensors"
 ACTION_GRAPH = "action.onnx"
 TOUCH_GRAPH = "touch.onnx"
-SLOW_GRAPHS = ("view.onnx", "pad_contact.onnx", "risk.onnx")  # named after their outputs
+_VIEW_GRAPH, _RISK_GRAPHS = "view.onnx", ("pad_contact.onnx", "risk.onnx")  # a cadence's, named after their outputs
 _CURE = "Copy the policy folder again, whole, or run `rate train` again to rewrite it."
 
 
 class Manifest(Schema):
     """Everything about a policy but its weights."""
 
-    version: Literal[1, 2, 3, 4, 5] = 4
+    version: Literal[1, 2, 3, 4, 5] = 5
     task: Task
     method: str
     simulated: bool  # whether any training episode came from simulation
@@ -80,7 +80,8 @@ class Manifest(Schema):
     @property
     def graphs(self) -> list[str]:
         """The files of the encoders whose features are remembered, and then that of the rest."""
-        return [*SLOW_GRAPHS * self.parts.cadence, *[TOUCH_GRAPH] * self.parts.risk, ACTION_GRAPH]
+        slow = [_VIEW_GRAPH, *_RISK_GRAPHS * self.parts.risk] * self.parts.cadence
+        return [*slow, *[TOUCH_GRAPH] * self.parts.adapter, ACTION_GRAPH]
 
     @property
     def files(self) -> list[str]:
@@ -99,7 +100,7 @@ def wiggle_obstacle(task: Task, parts: Parts, switch: WiggleSwitch) -> str | Non
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Seal a folder whose other files are complete."""
-    values = manifest.model_dump(mode="json", exclude=set() if manifest.residual else {"residual"})
+    values = manifest.model_dump(mode="json")
     values["sha256"] = digest_files(folder, manifest.files) | {"description": _seal(values)}
     (folder / MANIFEST).write_text(json.dumps(values, indent=2) + "\n", encoding="utf-8")
 

@@ -1,13 +1,14 @@
 """What a policy remembers of its episode. It keeps features and not frames, so that each frame is encoded once."""
 
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from rate_core.grasp import Grasp
 from rate_policy.cadence import Cadence, Turn
+from rate_policy.config import lag_steps
 from rate_policy.folder import Manifest
+from rate_policy.lagged import Lagged
 from rate_policy.runtime.base import Arrays, Runtime
 
 
@@ -16,8 +17,9 @@ class Memory:
 
     def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
         self._parts, self._cameras, self._runtime = manifest.parts, manifest.task.cameras, runtime
-        self._offsets = [offset // manifest.cycle for offset in manifest.network.history.offsets()]  # in frames kept
-        self._contacts: deque[np.ndarray] = deque(maxlen=1 - self._offsets[0])
+        window = manifest.network.history
+        self._contacts = Lagged([-offset // manifest.cycle for offset in window.offsets()])  # in frames kept
+        self._touches, self._states = (Lagged(lag_steps(window.lags_s, manifest.task.rate_hz)) for _ in range(2))
         self._recalled: dict[str, np.ndarray] = {}
         self._task, self._grasp = manifest.task, Grasp(manifest.task.contact.regrasp)
 
@@ -27,11 +29,14 @@ class Memory:
 
     def clear_history(self) -> None:
         """Forget the recent frames, and keep the zero of touch."""
-        self._contacts.clear()
+        for each in (self._contacts, self._touches, self._states):
+            each.clear()
 
     def skip(self, steps: int) -> None:
         """Say that `steps` were missed, so that older frames keep their age."""
-        self._repeat_last_contact(steps)
+        self._touches.skip(steps)
+        self._states.skip(steps)
+        self._skip_images(steps)
 
     def recall(self, step: int, inputs: Arrays) -> Arrays:
         """Take what `preprocess` gives at `step`. Return what the runtime's `decide` needs from earlier steps."""
@@ -40,22 +45,19 @@ class Memory:
             self._grasp.update_gripper(step * self._task.period_ns, inputs["state"][self._task.gripper_mask])
         if self._parts.relative and ("rest" not in self._recalled or self._grasp.settling(step * self._task.period_ns)):
             self._recalled["rest"] = features["touch"]
+        if self._parts.history:
+            self._recalled["past_touch"] = self._touches.add(features["touch"])
+            self._recalled["past_motion"] = self._states.add(inputs["state"]) - inputs["state"]
         return dict(self._recalled)
 
     def _encode(self, inputs: Arrays) -> Arrays:
         features = self._runtime.encode(inputs)
         if self._parts.risk:
-            self._recalled["history"] = self._window_with(features["contact"])
+            self._recalled["history"] = self._contacts.add(features["contact"])
         return features
 
-    def _window_with(self, contact: np.ndarray) -> np.ndarray:
-        self._contacts.append(contact)
-        newest = len(self._contacts) - 1  # until the history has filled, the first frame stands for earlier ones
-        return np.stack([self._contacts[max(newest + offset, 0)] for offset in self._offsets])
-
-    def _repeat_last_contact(self, count: int) -> None:
-        if self._contacts:
-            self._contacts.extend([self._contacts[-1]] * min(count, self._contacts.maxlen or 0))
+    def _skip_images(self, steps: int) -> None:
+        self._contacts.skip(steps)
 
 
 class CadencedMemory(Memory):
@@ -66,7 +68,8 @@ class CadencedMemory(Memory):
 
     def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
         super().__init__(manifest, runtime)
-        self._cadence, self._pads = Cadence(manifest.task, manifest.network.history), len(manifest.task.tactile)
+        self._cadence = Cadence(manifest.task, manifest.network.history, pad_turns=manifest.parts.risk)
+        self._pads = len(manifest.task.tactile)
         self._phase = self._missed = 0
         self._views: dict[int, np.ndarray] = {}
         self._pad_contacts: dict[int, np.ndarray] = {}
@@ -74,20 +77,24 @@ class CadencedMemory(Memory):
     def cameras_due(self) -> Sequence[str]:
         return [self._cameras[turn.sensor] for turn in self._next_step()[1] if turn.kind == "camera"]
 
-    def skip(self, steps: int) -> None:
+    def clear_history(self) -> None:
+        super().clear_history()
+        self._views.clear()
+
+    def _skip_images(self, steps: int) -> None:
         self._missed += steps
 
     def _next_step(self) -> tuple[int, list[Turn]]:
         """Its phase, and the turns that it takes."""
         cadence = self._cadence
-        if not self._contacts or self._missed >= cadence.period:
+        if not self._views or self._missed >= cadence.period:
             return cadence.first_phase, cadence.turns
         phases = [(self._phase + 1 + step) % cadence.period for step in range(self._missed + 1)]
         return phases[-1], [turn for phase in phases for turn in cadence.turns if turn.phase == phase]
 
     def _encode(self, inputs: Arrays) -> Arrays:
         self._phase, turns = self._next_step()
-        self._repeat_last_contact(self._missed // self._cadence.period)
+        self._contacts.skip(self._missed // self._cadence.period)
         self._missed = 0
         for kind, sensor, _ in turns:
             if kind == "camera":
@@ -102,7 +109,7 @@ class CadencedMemory(Memory):
             self._frame = tactile
         self._pad_contacts[pad] = self._runtime.encode({"pad": self._frame[pad, None]})["pad_contact"]
         if pad == self._pads - 1:
-            window = self._window_with(np.concatenate(list(self._pad_contacts.values())))
+            window = self._contacts.add(np.concatenate(list(self._pad_contacts.values())))
             self._recalled["risk"] = self._runtime.encode({"pad_contacts": window})["risk"]
 
 

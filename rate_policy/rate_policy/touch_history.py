@@ -1,6 +1,5 @@
 """What the action residual reads: the last two seconds of load on the pads, and of the tool's movement."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,8 +10,9 @@ from rate_core.grasp import GraspLoad
 from rate_core.observation import Touch
 from rate_core.task import Task
 from rate_core.touch import CELLS, coarsen
+from rate_policy.config import lag_steps
+from rate_policy.lagged import Lagged
 
-LAGS_S = (0.0, 0.05, 0.1, 0.2, 0.4, 0.8, 1.4, 2.0)
 _X, _Y = np.meshgrid(*(np.linspace(-1, 1, count) for count in CELLS))  # each cell's place on its pad
 
 
@@ -35,16 +35,15 @@ class TouchHistory:
 
     def __init__(self, task: Task, fields: Sequence[str], lags_s: Sequence[float]) -> None:
         self._task, self._robot, self._fields = task, task.require_robot(), fields
-        self._lags = [round(lag * task.rate_hz) for lag in lags_s]
         self._grasp, self._step = GraspLoad(task.contact.regrasp), -1
-        self._past: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=max(self._lags) + 1)
+        self._past = Lagged(lag_steps(lags_s, task.rate_hz))  # of the moments and then the tool's position
 
     def clear(self) -> None:
         """Forget the recent steps, and keep the zero of touch."""
         self._past.clear()
 
     def update(self, step: int, state: np.ndarray, touch: Mapping[str, Touch]) -> Recalled:
-        """Take the next step. Any that were missed count as copies of it."""
+        """Take the next step. Any that were missed count as copies of the last."""
         task, time_ns, tool = self._task, step * self._task.period_ns, self._robot.tool_pose(state)
         self._grasp.update_gripper(time_ns, state[task.gripper_mask])
         moments, loads = [], []
@@ -58,11 +57,10 @@ class TouchHistory:
                 loads.append(self._grasp.measure(time_ns, pad, field, coarse := coarsen(frame)))
                 loads[-1] /= task.contact.benign_level(field)
                 moments += _moments(self._grasp.change(pad, field, coarse))
-        self._past.extend([(np.array(moments), tool[:3, 3])] * min(step - self._step, max(self._lags) + 1))
-        self._step = step
-        then = [self._past[max(len(self._past) - 1 - lag, 0)] for lag in self._lags]
-        features = [np.append(felt, (tool[:3, 3] - position) @ tool[:3, :3]) for felt, position in then]
-        return Recalled(np.concatenate(features), max(loads), tool)
+        self._past.skip(step - self._step - 1)
+        self._step, past = step, self._past.add(np.append(moments, tool[:3, 3]))
+        past[:, -3:] = (tool[:3, 3] - past[:, -3:]) @ tool[:3, :3]
+        return Recalled(past.ravel(), max(loads), tool)
 
 
 def feature_count(pads: int, fields: int, lags: int) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 
 from rate_core import RateError
 from rate_policy.action_residual import LOADS
-from rate_policy.config import ResidualConfig
-from rate_policy.touch_history import LAGS_S, Recalled
+from rate_policy.config import LAGS_S, ResidualConfig
+from rate_policy.touch_history import Recalled
 
 _PROGRESS_M = 0.003  # the target is where the tool was once it had got this far, however long it stalled first
 _GAIN, _BOUND_MM = 0.6, 0.4  # each step shifts the target by this share of the prediction, and by at most this

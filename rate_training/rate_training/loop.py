@@ -85,7 +85,7 @@ class Learner:
         self._stage, self._seed, schedule = stage, seed, stage.schedule
         self._parameters = list(stage.parameters())  # those that are frozen get no gradient, and are passed over
         self.optimiser = torch.optim.AdamW(
-            self._parameters, schedule.rate, weight_decay=schedule.weight_decay, fused=True
+            stage.parameter_groups(), schedule.rate, weight_decay=schedule.weight_decay, fused=True
         )
         distributed.share_batch_norms(stage)
         self.schedule = RateSchedule(schedule)
@@ -103,7 +103,8 @@ class Learner:
         self.optimiser.zero_grad()
         distributed.accelerator().backward(terms["loss"])
         torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT_NORM, foreach=True)
-        self.optimiser.param_groups[0]["lr"] = self.schedule.rate(step)
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["factor"] * self.schedule.rate(step)
         self.optimiser.step()
         return terms
 

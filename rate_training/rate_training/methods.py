@@ -17,7 +17,7 @@ class Method:
         alert: The labels that weight Eq. 6 and train the alert head; `None` for equal weights and no alert loss.
         context: Whether there is a risk encoder and an adapter.
         contrastive: Whether VITaL's pre-training of both encoders takes the place of the static stage.
-        additions: Whether the settings may add relative touch and a cadence. The other rows stay the paper's.
+        additions: Whether the settings may add relative touch, our risk encoder and a cadence.
     """
 
     touch: bool = True
@@ -26,18 +26,24 @@ class Method:
     contrastive: bool = False
     additions: bool = False
 
-    @property
-    def stages(self) -> list[str]:
-        """Their names, in order."""
+    def stages(self, settings: Settings) -> list[str]:
+        """Their names, in order. Our risk encoder learns within `act`."""
         pretraining = ["contrastive"] if self.contrastive else ["static"] * self.touch
-        return [*pretraining, "act", *["probe"] * (self.alert is not None), *["risk", "adapter"] * self.context]
+        refining = ["risk", "adapter"] * self.parts(settings).risk
+        return [*pretraining, "act", *["probe"] * (self.alert is not None), *refining]
 
     def parts(self, settings: Settings) -> Parts:
         """What its network has."""
-        full = self.context and self.alert is not None
-        relative, cadence = self.additions and settings.relative is not None, self.additions and settings.cadence
+        ours = self.additions and settings.relative is not None
         return Parts(
-            touch=self.touch, risk=self.context, alert=full, relative=relative, regrasps=relative, cadence=cadence
+            touch=self.touch,
+            risk=self.context and not ours,
+            alert=self.context and self.alert is not None,
+            relative=ours,
+            regrasps=ours,
+            cadence=self.additions and settings.cadence,
+            history=ours,
+            relative_gripper=ours if settings.relative_gripper is None else settings.relative_gripper,
         )
 
 

@@ -51,12 +51,18 @@ class ActSettings(Schedule):
 
 
 class RelativeSettings(Schema):
-    """The last part of the `act` stage, in which the image encoders are frozen and ACT reads relative touch."""
+    """The last part of the `act` stage, in which the image encoders are frozen and ACT reads our additions."""
 
     share: float = Field(0.5, gt=0, le=1)  # of the stage's steps
     camera_noise: NonNegativeFloat = 1.0  # in standard deviations of the camera tokens
     state_noise: NonNegativeFloat = 0.3
     restart_share: float = Field(0.1, ge=0, le=1)  # of samples, whose episode is taken to begin at a later step
+    alpha: PositiveFloat = 2.0  # as the adapter stage's, but wider, since here the transformer learns to read it
+    rate_factor: PositiveFloat = 2.0  # of the learning rate, for the parts that begin to learn here
+    touch_history: bool = True  # whether our risk encoder sees earlier touch, and not only the present
+    motion_history: bool = True  # whether it sees how the joints have moved
+    motion_dropout: float = Field(0.3, ge=0, lt=1)  # the share of samples from which that is hidden
+    forecast_weight: NonNegativeFloat = 0.1  # of its predictions of shear and progress
 
 
 class RiskSettings(Schedule):
@@ -94,6 +100,7 @@ class Settings(Schema):
     aggregation: Aggregation
     wiggle_mm: WiggleSize = 0.0
     wiggle_switch: WiggleSwitch = "load"
+    relative_gripper: bool | None = None  # `None` gives it only to a policy with our risk encoder
     cadence: bool = False  # let the slow encoders of `rate` take turns
     any_aspect: bool = False  # accept images of any proportions, in training and afterwards
     decoder: DecoderSettings

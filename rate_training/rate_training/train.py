@@ -28,8 +28,8 @@ from rate_training.stage_runner import Figures, StageRunner
 from rate_training.stages.act import ActStage, FineTuningStage
 from rate_training.stages.adapter import AdapterStage
 from rate_training.stages.contrastive import ContrastiveStage
+from rate_training.stages.history import HistoryActStage
 from rate_training.stages.probe import ProbeStage
-from rate_training.stages.relative import RelativeActStage
 from rate_training.stages.risk import RiskStage
 from rate_training.stages.static import StaticStage
 
@@ -96,7 +96,7 @@ def _describe(run: StageRunner, method_name: str, parts: Parts) -> Manifest:
 
 def _run_stages(network: RateNetwork, method: Method, run: StageRunner) -> None:
     settings, config, alert = run.settings, run.settings.network, method.alert
-    run.planned = method.stages
+    run.planned = method.stages(settings)
     encoders = _pretrain(network, method, run)
     if network.risk is None:
         _train_act(network, method, run, encoders)
@@ -127,11 +127,12 @@ def _pretrain(network: RateNetwork, method: Method, run: StageRunner) -> str | N
 def _train_act(network: RateNetwork, method: Method, run: StageRunner, encoders: str | None) -> str:
     """And then the probe, which shares the tactile features that the policy ends with. Return ACT's key."""
     settings, config, alert = run.settings, run.settings.network, method.alert
-    kind = FineTuningStage if method.contrastive else ActStage if network.relative is None else RelativeActStage
-    additions = network.relative and settings.relative
-    deciding = encoders, alert, config.vision, config.transformer, settings.imitation, settings.act, additions
+    kind = FineTuningStage if method.contrastive else ActStage if network.history is None else HistoryActStage
+    additions = network.history and (settings.relative, config.history, settings.risk)
+    imitating = settings.imitation, settings.act, method.parts(settings).relative_gripper
+    deciding = encoders, alert, config.vision, config.transformer, imitating, additions
     act = run("act", partial(kind, network=network, alert=alert), *deciding)
-    if "probe" in method.stages:
+    if "probe" in run.planned:
         assert alert is not None and network.tactile is not None
         build = partial(ProbeStage, encoder=network.tactile, alert=alert)
         run("probe", build, act if settings.act.tune_tactile else encoders, alert, settings.probe)

@@ -132,10 +132,12 @@ def exported(demonstrations, tmp_path_factory):
     for path in paths:
         (folder / path.name).symlink_to(path)
     exclude(folder, [paths[1].stem], "")
-    return [load_episode(path) for path in paths[::2]], export_dataset(folder, folder / "lerobot").dataset
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHON_CPU_COUNT")
+        return [load_episode(path) for path in paths[::2]], export_dataset(folder, folder / "lerobot").dataset
 
 
-def test_an_export_imports_again_as_it_was(task, exported, tmp_path):
+def test_an_export_imports_again_as_it_was(task, exported, tmp_path, every_core):
     originals, dataset = exported
     for original, result in zip(originals, import_episodes(task, RIG, [dataset], tmp_path), strict=True):
         episode = load_episode(result.episode)

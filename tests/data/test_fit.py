@@ -15,8 +15,6 @@ from support.bags import RIG, entries, write_bag
 from support.datasets import changed
 from support.samples import write_episodes
 
-pytestmark = pytest.mark.usefixtures("one_core")
-
 
 def test_episodes_of_another_task_are_refused_unless_that_is_meant(task, tmp_path):
     folder = write_episodes(tmp_path / "data", task, count=2, length=3)

@@ -21,7 +21,6 @@ from support.datasets import changed
 from support.samples import command_message
 
 PERIOD_NS = 50_000_000
-pytestmark = pytest.mark.usefixtures("one_core")
 
 
 def stamp(step):

@@ -18,7 +18,6 @@ from support.datasets import changed, frame, frame_numbers, write_lerobot_v2, wr
 
 STATE = "observation.state"
 LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n"
-pytestmark = pytest.mark.usefixtures("one_core")
 
 
 @pytest.fixture

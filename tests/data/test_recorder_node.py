@@ -64,14 +64,11 @@ def test_after_a_kill_earlier_takes_are_whole_and_the_last_is_recovered(probe, t
 
 def test_when_writing_fails_the_recorder_says_so_keeps_what_it_wrote_and_can_go_on(probe, task, take, tmp_path):
     with recorder(tmp_path) as running:
-        pid = running.wait_for(
-            lambda: any("recorder" in each for each in running.children()) and running.child("recorder")
-        )
         take(running, 10)
         running.wait_for(lambda: next(tmp_path.rglob("*.mcap")).stat().st_size > 100_000)
         assert probe.call("/rate/record/discard").success
         # To the process, a limit on a file's size is a full disk: a write is cut short, and the next one raises.
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (1_000_000, resource.RLIM_INFINITY))
+        resource.prlimit(running.child("recorder"), resource.RLIMIT_FSIZE, (1_000_000, resource.RLIM_INFINITY))
         take(running, 190)
         running.wait_for("recording stopped")
         refusal = probe.call("/rate/record/keep")

@@ -19,8 +19,6 @@ from support.bags import HEAD, LOG_OFFSET_NS, RIG, START_NS, contents, entries, 
 from support.datasets import changed
 from support.samples import command_message
 
-pytestmark = pytest.mark.usefixtures("one_core")
-
 
 def record(task, folder, logged, lossless=False):
     recording = Recording(folder, task, RIG, lossless=lossless)

@@ -9,20 +9,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rate_bringup.catalogue import find_task
-from rate_core import RateError
+from rate_core import RateError, topics
 from rate_core.observation import Touch
 from rate_core.rig import Rig
 from rate_data import load_episode
-from rate_data.trial_log import read_trials
+from rate_data.trial_log import CORRECTED, Trial, read_trials, write_trials
+from rate_eval.benchmark import cell
 from rate_eval.improve import improve as improving
+from rate_eval.improve.recorded import find_successes, recall_episode
 from rate_policy import Controller
 from rate_policy.action_residual import ActionResidual
-from rate_policy.config import ResidualConfig
-from rate_policy.touch_history import LAGS_S, TouchHistory, feature_count
+from rate_policy.config import LAGS_S, ResidualConfig
+from rate_policy.folder import read_manifest
+from rate_policy.touch_history import TouchHistory, feature_count
 from rate_training.hindsight import fit_residual
+from support.bags import LOG_OFFSET_NS, RIG, START_NS, entries, write_bag
 from support.commands import rate, rate_json
 from support.robots import XARM7
-from support.samples import random_policy
+from support.samples import command_message, random_policy, tiny_settings, write_episodes
 
 
 def sheared(task, millimetres):
@@ -66,7 +70,7 @@ def test_whatever_its_weights_it_is_bounded_and_idle_without_load(task, seed, mi
     assert length <= (0.401 if abs(millimetres) >= 0.49 * task.contact.benign_shear_mm else 0)
 
 
-def test_an_improved_policy_runs_alike_in_rollouts_and_on_the_stack(bundled, demonstrations, tmp_path):
+def test_an_improved_policy_runs_alike_in_rollouts_and_on_the_stack(bundled, demonstrations, tmp_path, every_core):
     (task := tmp_path / "task.yaml").write_text(
         find_task("usb_insertion").read_text().replace("seconds: 12", "seconds: 3.5")
     )
@@ -91,6 +95,40 @@ def test_a_policy_that_does_worse_is_not_kept(task, bundled, demonstrations, tmp
     monkeypatch.setattr(improving, "_validate", lambda *_: {"before": 2, "after": 1})
     result = improving.improve(task, Rig(version=1), bundled, [demonstrations], tmp_path, 0, 2)
     assert result.policy is None and not (tmp_path / "policy").exists()
+
+
+def test_of_a_trial_folder_only_the_trials_that_passed_or_were_taken_over_count(task, tmp_path):
+    def attempt(seed):
+        stamps_ns = range(START_NS, START_NS + 20 * task.period_ns, task.period_ns)
+        commands = [
+            (topics.COMMAND, LOG_OFFSET_NS + each, command_message(task, each, task.home)) for each in stamps_ns
+        ]
+        return entries(task, seed=seed) + commands
+
+    outcomes = {"passed": (True, "timeout"), "failed": (False, "timeout"), "helped": (False, CORRECTED)}
+    trials = []
+    for number, (name, (success, ending)) in enumerate(outcomes.items(), 1):
+        bag = write_bag(tmp_path / "trial" / name, attempt(number))
+        where = str(bag.relative_to(tmp_path / "trial"))
+        trials.append(Trial(task=task.name, policy="a", trial=number, success=success, ending=ending, bag=where))
+    write_trials(tmp_path / "trial/trials.csv", trials)
+    kept = write_bag(tmp_path / "takes", attempt(9))
+    paths = find_successes(task, RIG, [tmp_path / "trial", kept.parent], tmp_path / "episodes")
+    first_states = [attempt(seed)[: len(topics.sensed(task))][-1][2].position for seed in (1, 3, 9)]
+    np.testing.assert_allclose([load_episode(path).state[0] for path in paths], first_states)
+    assert all(len(recall_episode(task, ["depth", "shear"], path)) == len(load_episode(path)) for path in paths)
+
+
+def test_a_benchmark_scores_the_improved_policy_or_else_the_one_that_it_had(task, tmp_path, monkeypatch):
+    def improve(task, rig, policy, folders, out, attempts, rollouts):
+        random_policy(out / "policy", task, method="context")
+        return improving.Improvement(out / "policy" if kept else None, 0, 0.0, 0.0)
+
+    monkeypatch.setattr(cell, "improve", improve)
+    monkeypatch.setattr(cell.Training, "collect", lambda *_: episodes)
+    episodes, training = write_episodes(tmp_path / "data", task), cell.Training("tactile-improved", tiny_settings(), 4)
+    for kept, method in ((True, "context"), (False, "tactile")):  # noqa: B007
+        assert read_manifest(training.run(task, tmp_path, "name")).method == method
 
 
 def test_for_a_real_policy_it_simulates_nothing_and_names_the_trial_to_run(task, demonstrations, tmp_path):

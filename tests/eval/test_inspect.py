@@ -24,7 +24,9 @@ def inspected(demonstrations, tmp_path_factory):
     with h5py.File(second, "r+") as file:
         file["tactile/left/depth"][50] = 1400
     (folder / "z.hdf5").write_bytes(b"cut")
-    return folder, rate_json("inspect", folder, "--policy", "bundled")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PYTHON_CPU_COUNT")
+        return folder, rate_json("inspect", folder, "--policy", "bundled")
 
 
 def test_it_finds_what_is_wrong_and_compares_a_policy_with_standing_still(inspected):

@@ -18,12 +18,12 @@ from rate_training.dataset import Dataset
 from rate_training.stages.adapter import AdapterStage
 from support.samples import observation, random_policy, tiny_settings, write_episodes
 
-PAPERS_STRIDE = "network.history.stride=5"
+PAPERS_ENCODER, PAPERS_STRIDE = "relative=null", "network.history.stride=5"
 
 
 @pytest.fixture(scope="module")
 def folder(task, tmp_path_factory):
-    random_policy(path := tmp_path_factory.mktemp("cadence") / "policy", task, PAPERS_STRIDE, "aggregation.horizon=1")
+    random_policy(path := tmp_path_factory.mktemp("cadence") / "policy", task, PAPERS_ENCODER, PAPERS_STRIDE)
     return path
 
 
@@ -31,12 +31,13 @@ def folder(task, tmp_path_factory):
 @torch.no_grad()
 def test_the_controller_has_trainings_risk_and_each_cameras_last_turn(task, tmp_path, stride, pads):
     task = task.model_copy(update={"tactile": pads})
-    overrides = f"network.history.stride={stride}", "aggregation.horizon=1"
+    overrides = PAPERS_ENCODER, f"network.history.stride={stride}", "aggregation.horizon=1"
     random_policy(tmp_path / "policy", task, *overrides)
     paths, settings = find_episodes(write_episodes(tmp_path / "data", task, 2, 24)), tiny_settings(*overrides)
     data, network = Dataset(task, paths, settings, tmp_path), load_network(tmp_path / "policy")
     stage = AdapterStage(data, settings, network, None).eval()
     stage.prepare()
+    network.adapter.alpha.fill_(1)  # as it was saved
     steps = np.arange(24, 48)
     controller, episode, latest, views = Controller.load(tmp_path / "policy"), load_episode(paths[1]), {}, []
     taken, alerts = [], []
@@ -72,6 +73,18 @@ def test_after_the_first_step_each_encodes_one_slow_image_at_most(task, folder):
         controller.step(seen)
         slow.append(encoded.count("camera") + encoded.count("pad"))
     assert slow == [4, 1, 1, 0, 1, 1, 1, 1, 0, 1, 1]
+
+
+def test_with_our_risk_encoder_only_the_cameras_take_turns(task, tmp_path):
+    random_policy(tmp_path / "policy", task, PAPERS_STRIDE)
+    (controller, encoded), seen, due = watched(tmp_path / "policy"), observation(task, np.random.default_rng(0)), []
+    for step in range(8):
+        if step == 7:
+            controller.resume()
+        due.append(list(controller.cameras_due()))
+        controller.step(seen)
+    assert due == [["head", "wrist"], [], ["wrist"], [], [], ["head"], [], ["head", "wrist"]]
+    assert Counter(encoded) == {"camera": 6, "tactile": 8, "state": 8}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -21,7 +21,7 @@ from support.samples import observation, random_policy
 @pytest.fixture(scope="module")
 def folder(task, tmp_path_factory):
     path = tmp_path_factory.mktemp("policy") / "policy"
-    random_policy(path, task, "aggregation.horizon=3", "cadence=false")
+    random_policy(path, task, "aggregation.horizon=3", "cadence=false", "relative=null")
     return path
 
 
@@ -68,7 +68,9 @@ def test_touch_from_the_past_reaches_the_action_and_from_the_future_does_not(tas
 
 @pytest.mark.parametrize("relative", [True, False])
 def test_only_relative_touch_remembers_the_first_frame_for_the_whole_episode(task, tmp_path, relative):
-    random_policy(tmp_path / "policy", task, *([] if relative else ["relative=null"]))
+    random_policy(
+        tmp_path / "policy", task, "network.history.lags_s=[0, 0.1]", *([] if relative else ["relative=null"])
+    )
     seen = observations(task, 12)
     altered = [
         dataclasses.replace(seen[0], tactile={pad: 0 * image for pad, image in seen[0].tactile.items()}),

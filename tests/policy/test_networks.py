@@ -123,3 +123,11 @@ def test_arm_targets_follow_the_state_and_the_gripper_stays_in_its_demonstrated_
     near, far = (normaliser.positions(torch.zeros(1, 6, 8), torch.full((1, 8), state)) for state in (0.0, 1.0))
     torch.testing.assert_close((far - near)[0, 0], torch.tensor([1.0] * 7 + [0.0]))
     assert normaliser.positions(torch.full((1, 6, 8), 99.0), torch.zeros(1, 8))[0, 0, 7] == pytest.approx(0.8)
+
+
+def test_a_relative_gripper_follows_its_position_but_never_leaves_its_demonstrated_range(task):
+    normaliser = Normaliser(task, tiny_settings().network.transformer, relative_gripper=True)
+    states = torch.tensor([0.1, 0.7])[:, None].expand(2, 8)
+    normaliser.fit(states, states[:, None].expand(2, 6, 8) + 0.1)
+    targets = [normaliser.positions(torch.zeros(1, 6, 8), torch.full((1, 8), each))[0, 0, 7] for each in (0.3, 0.79)]
+    assert targets == pytest.approx([0.4, 0.8])

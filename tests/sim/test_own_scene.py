@@ -30,7 +30,7 @@ def replace_in(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_the_example_goes_through_every_command_from_an_installed_wheel(example, tmp_path, monkeypatch):
+def test_the_example_goes_through_every_command_from_an_installed_wheel(example, tmp_path, monkeypatch, every_core):
     assert len((example / "scene.py").read_text().splitlines()) < 100
     site = tmp_path / "site"
     options = "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-compile", "--target", site

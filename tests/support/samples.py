@@ -63,7 +63,7 @@ def random_policy(
     parts = METHODS[method].parts(settings)
     network = RateNetwork(task, settings.network, parts)
     network.normaliser.action_scale.fill_(scale)
-    network.normaliser.action_mean[:, -1] = task.home[-1]
+    network.normaliser.action_mean[:, -1] = 0 if parts.relative_gripper else task.home[-1]
     if velocity is not None:
         network.normaliser.action_scale.fill_(1e-5)
         network.normaliser.action_mean[:, 0] = (

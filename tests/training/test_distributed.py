@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 
+import pytest
 import safetensors.torch
 import torch
 
@@ -10,14 +11,15 @@ from rate_training.train import train
 from support.samples import TINY, tiny_settings, write_episodes
 
 
-def test_two_processes_learn_what_one_does(task, tmp_path):
+@pytest.mark.parametrize("method", ["rate", "rate-plain"])
+def test_two_processes_learn_what_one_does(task, tmp_path, method):
     # Dropout's masks are each process's own. The odd batches do not split evenly.
     overrides = [
         "network.transformer.dropout=0",
         *(f"{stage}.batch=7" for stage in ("static", "act", "risk", "adapter")),
     ]
     episodes = write_episodes(tmp_path / "data", task)
-    one = train(task, [episodes], tmp_path / "one", "rate", tiny_settings(*overrides))
+    one = train(task, [episodes], tmp_path / "one", method, tiny_settings(*overrides))
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -29,7 +31,7 @@ def test_two_processes_learn_what_one_does(task, tmp_path):
         "--master-addr=127.0.0.1",
         f"--master-port={port}",
     ]
-    words = ["train", task.name, episodes, "--out", tmp_path / "two", "--steps=3", "--json"]
+    words = ["train", task.name, episodes, "--out", tmp_path / "two", "--method", method, "--steps=3", "--json"]
     words += [f"--set={each}" for each in (*TINY, *overrides)]
     two = json.loads(subprocess.check_output([*launcher, "-m", "--", "rate_bringup.cli", *words], timeout=600))
 

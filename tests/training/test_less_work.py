@@ -46,7 +46,7 @@ def test_episodes_are_read_again_only_if_something_has_changed(task, episodes, t
 @pytest.mark.parametrize("tuned", [False, True])
 def test_nothing_is_encoded_twice(task, episodes, tmp_path, monkeypatch, tuned):
     labels = spy_on_labels(monkeypatch, dataset)
-    train(task, [episodes], tmp_path, "rate", tiny_settings(f"act.tune_tactile={tuned}"))
+    train(task, [episodes], tmp_path, "rate-plain", tiny_settings(f"act.tune_tactile={tuned}"))
     assert len(labels) == len(set(labels)) == 6
 
 
@@ -60,14 +60,14 @@ def test_features_are_encoded_again_once_their_encoder_has_changed(task, episode
 
 def test_the_risk_stage_gives_the_same_policy_in_another_process(task, episodes, tmp_path, monkeypatch):
     trained_here = spy_on_labels(monkeypatch, loop)
-    alone = train(task, [episodes], tmp_path / "alone", "rate", tiny_settings()).policy
+    alone = train(task, [episodes], tmp_path / "alone", "rate-plain", tiny_settings()).policy
     assert any("risk" in label for label in trained_here)
     trained_here.clear()
     # It is told of two threads and keeps one, since their number changes how sums are rounded.
     monkeypatch.setattr(stage_runner, "_FEWEST_STEPS_SIDE_BY_SIDE", 1)
     monkeypatch.setattr(stage_runner.torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(stage_runner.torch, "set_num_threads", lambda _: None)
-    beside = train(task, [episodes], tmp_path / "beside", "rate", tiny_settings()).policy
+    beside = train(task, [episodes], tmp_path / "beside", "rate-plain", tiny_settings()).policy
     assert not any("risk" in label for label in trained_here)
     assert (alone / "weights.safetensors").read_bytes() == (beside / "weights.safetensors").read_bytes()
 

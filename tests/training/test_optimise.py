@@ -80,7 +80,7 @@ def test_a_policy_that_hardly_moves_goes_wholly_into_int8(task, demonstrations, 
 
 
 def test_a_policy_with_a_cadence_goes_into_int8_and_is_checked_on_another_processor(task, demonstrations, tmp_path):
-    random_policy(policy := tmp_path / "policy", task, scale=1e-5)
+    random_policy(policy := tmp_path / "policy", task, "relative=null", scale=1e-5)
     optimise_with_quick_int8(policy, demonstrations)
     edit_record(policy, lambda record: record["choices"][0].update(processor="elsewhere"))
     assert {path.name for path in policy.glob("runtime/*.onnx")} >= {"view.int8.onnx", "pad_contact.int8.onnx"}

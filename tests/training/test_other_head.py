@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 import torch
 from torch import nn
 
 from rate_policy import Controller
+from rate_policy.export import load_network
 from rate_policy.networks import rate
 from rate_policy.networks.resnet import ResNet, to_float
 from rate_training.train import train
@@ -43,8 +45,9 @@ class LinearHead(nn.Module):
         return [self.out]
 
 
-def test_another_head_goes_through_every_stage_and_the_controller(task, tmp_path, monkeypatch):
+@pytest.mark.parametrize("method", ["rate", "rate-plain"])
+def test_another_head_goes_through_every_stage_and_the_controller(task, tmp_path, monkeypatch, method):
     monkeypatch.setattr(rate, "Act", LinearHead)
-    trained = train(task, [write_episodes(tmp_path, task)], tmp_path / "run", "rate", tiny_settings())
-    assert trained.validation["adapter"]["l1"] != trained.validation["adapter"]["l1_before"]
+    trained = train(task, [write_episodes(tmp_path, task)], tmp_path / "run", method, tiny_settings())
+    assert load_network(trained.policy).adapter.output.weight.any()
     assert np.isfinite(Controller.load(trained.policy).step(observation(task, np.random.default_rng(0)))).all()

@@ -38,7 +38,7 @@ STAGES = {
     "alert-transition": ["static", "act", "probe"],
     "context": ["static", "act", "risk", "adapter"],
     "rate-plain": ["static", "act", "probe", "risk", "adapter"],
-    "rate": ["static", "act", "probe", "risk", "adapter"],
+    "rate": ["static", "act", "probe"],
 }
 
 
@@ -72,7 +72,7 @@ def test_each_row_runs_its_stages_and_gives_a_working_policy(task, rows, method)
     assert (
         (controller.alert is not None)
         == (method in ("rate", "rate-plain"))
-        == ("alert" in figures[method].get("risk", {}))
+        == any("alert" in stage for stage in figures[method].values())
     )
 
 
@@ -85,7 +85,7 @@ def test_rows_share_stages_and_no_policy_is_overwritten(rows):
         "probe": 3,
         "act": 7,
         "risk": 2,
-        "adapter": 3,
+        "adapter": 2,
     }
     assert len(list(run.glob("policy*"))) == len(METHODS)
     assert len({weights(copies / method)["act.head.weight"].sum().item() for method in METHODS}) == 7
@@ -110,7 +110,7 @@ def test_contrastive_samples_are_spaced_steps_of_one_episode(task, tmp_path, len
     assert (data.first[steps] == data.first[steps[:, :1]]).all()
 
 
-def test_the_encoders_stand_still_while_relative_touch_is_learned(task, episodes, tmp_path):
+def test_the_encoders_stand_still_while_our_additions_are_learned(task, episodes, tmp_path):
     def trained(steps, share):
         settings = tiny_settings("act.cosine=false", f"relative.share={share}", steps=steps)
         settings = tiny_settings().model_copy(update={"act": settings.act, "relative": settings.relative})
@@ -120,22 +120,26 @@ def test_the_encoders_stand_still_while_relative_touch_is_learned(task, episodes
     changed = {name for name, value in before.items() if not torch.equal(value, after[name])}
     learned = {name.split(".")[1] for name in changed if name.startswith("act.")}
     assert learned == {"state_projection", "encoder", "decoder", "head"}
-    assert after["relative.weight"].any() and not before["relative.weight"].any()
+    for name in ("relative.weight", "adapter.output.weight"):
+        assert after[name].any() and not before[name].any()
+    assert {"history.fuse.weight", "alert_head.layers.0.weight"} <= changed
 
 
 def test_our_additions_go_to_rate_alone(rows):
     _, copies, _ = rows
     manifests = [read_manifest(copies / method) for method in METHODS]
-    assert [each.method for each in manifests if each.parts.relative or each.parts.cadence] == ["rate"]
+    for part in ("relative", "cadence", "history", "relative_gripper"):
+        assert [each.method for each in manifests if getattr(each.parts, part)] == ["rate"]
     assert not any(each.wiggle_mm for each in manifests)
 
 
-@pytest.mark.parametrize("adapted", ["rate", "context"])
+@pytest.mark.parametrize("adapted", ["rate-plain", "context"])
 def test_adaptation_changes_only_the_adapter(rows, adapted):
     run, copies, _ = rows
-    after, base = weights(copies / adapted), weights(copies / "tactile")
-    if adapted == "rate":
-        base = next(each for each in map(weights, run.glob("stages/act-*")) if "relative.weight" in each)
+    after, base = (
+        weights(copies / adapted),
+        weights(copies / ("tactile" if adapted == "context" else "alert-continuous")),
+    )
     assert all(torch.equal(value, after[name]) for name, value in base.items())
     risks = [weights(stage) for stage in run.glob("stages/risk-*")]
     assert any(all(torch.equal(risk[n], after[n]) for n in after if n.startswith("risk.")) for risk in risks)
@@ -143,7 +147,7 @@ def test_adaptation_changes_only_the_adapter(rows, adapted):
     assert after["adapter.output.weight"].abs().sum() > 0
 
 
-def test_a_row_is_the_same_trained_alone_and_differs_by_seed(task, episodes, rows, tmp_path):
+def test_a_row_is_the_same_trained_alone_and_differs_by_seed(task, episodes, rows, tmp_path, every_core):
     expected = (rows[1] / "rate/weights.safetensors").read_bytes()
     alone = [train(task, [episodes], tmp_path / str(seed), "rate", tiny_settings(f"seed={seed}")) for seed in (0, 1)]
     assert [(result.policy / "weights.safetensors").read_bytes() == expected for result in alone] == [True, False]
@@ -167,7 +171,7 @@ loop.track, loop.CHECKPOINT_INTERVAL_S = dying, -1
 cli.main()
 """
     words = ["train", "usb_insertion", episodes, "--steps=3", "--out", tmp_path, *(f"--set={each}" for each in TINY)]
-    with Running(sys.executable, "-c", script, *words) as run:
+    with Running(sys.executable, "-c", script, *words, "--method=rate-plain") as run:
         assert run.wait() == -signal.SIGKILL
     ran = []
 
@@ -180,12 +184,13 @@ cli.main()
 
     monkeypatch.setattr(loop, "track", interrupted)
     monkeypatch.setattr(loop, "CHECKPOINT_INTERVAL_S", -1)
-    for _ in STAGES["rate"][2:]:
+    later = STAGES["rate-plain"][2:]
+    for _ in later:
         with pytest.raises(KeyboardInterrupt):
-            train(task, [episodes], tmp_path, "rate", tiny_settings())
-    resumed = train(task, [episodes], tmp_path, "rate", tiny_settings()).policy
-    assert ran == [("act", 2), *((stage, step) for stage in STAGES["rate"][2:] for step in range(3))]
-    assert (resumed / "weights.safetensors").read_bytes() == (rows[1] / "rate/weights.safetensors").read_bytes()
+            train(task, [episodes], tmp_path, "rate-plain", tiny_settings())
+    resumed = train(task, [episodes], tmp_path, "rate-plain", tiny_settings()).policy
+    assert ran == [("act", 2), *((stage, step) for stage in later for step in range(3))]
+    assert (resumed / "weights.safetensors").read_bytes() == (rows[1] / "rate-plain/weights.safetensors").read_bytes()
 
 
 def test_the_papers_choices_train_and_tune_the_tactile_encoder_but_not_its_norms(task, episodes, tmp_path):
@@ -259,7 +264,7 @@ def test_the_risk_stage_draws_every_step_equally_and_encodes_each_frame_once(tas
     settings = tiny_settings("risk.batch=7")
     data, network = (
         Dataset(task, find_episodes(episodes), settings, tmp_path),
-        RateNetwork(task, settings.network, METHODS["rate"].parts(settings)),
+        RateNetwork(task, settings.network, METHODS["rate-plain"].parts(settings)),
     )
     stage = RiskStage(data, settings, network.risk, network.alert_head, "continuous").eval()
     stage.prepare()

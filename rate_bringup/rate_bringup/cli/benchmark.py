@@ -22,7 +22,10 @@ from rate_bringup.cli.common import (
 
 def benchmark(
     tasks: Annotated[list[str], typer.Argument(metavar="TASK...", help="Tasks; `univtac` stands for its eight.")],
-    methods: Annotated[list[str] | None, typer.Option("--method", help="One to train. Repeat it for more.")] = None,
+    methods: Annotated[
+        list[str] | None,
+        typer.Option("--method", help="One to train; METHOD-improved also practises. Repeat it for more."),
+    ] = None,
     policies: Annotated[
         list[str] | None, typer.Option("--policy", help="A policy of any kind, or expert, to score as it is.")
     ] = None,
@@ -48,7 +51,7 @@ def benchmark(
     from rate_core import RateError
     from rate_core.files import atomic, exclusive
     from rate_data.trial_log import read_trials
-    from rate_eval.benchmark.cell import Cell, Training
+    from rate_eval.benchmark.cell import IMPROVED, Cell, Training
     from rate_eval.benchmark.scheduling import run_cells
     from rate_eval.benchmark.summary import summarise
     from rate_eval.report import write_report
@@ -63,7 +66,7 @@ def benchmark(
     trainings = [
         Training(method, load_settings(preset, settings, [*(overrides or ()), f"seed={each}"], steps), demonstrations)
         for method in methods or ()
-        if find_method(method)
+        if find_method(method.removesuffix(IMPROVED))
         for each in train_seeds or [0]
     ]
     names = [name for given in tasks for name in (UNIVTAC_TASKS if given == "univtac" else [given])]

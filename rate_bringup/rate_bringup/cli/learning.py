@@ -44,9 +44,11 @@ def train(
     """Train a policy into OUT/policy, and optimize it. Run it again to resume."""
     from rate_core.progress import say
     from rate_policy.gpu import unusable_gpu
+    from rate_training.methods import find_method
     from rate_training.settings import load_settings
 
     loaded, chosen = named_task(task), load_settings(preset, settings, overrides or (), steps)
+    find_method(method)  # before torch is loaded
     if problem := unusable_gpu():
         say(f"{problem}\nTraining goes on with the CPU alone.")
     from rate_training import distributed

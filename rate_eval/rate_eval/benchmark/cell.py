@@ -11,14 +11,18 @@ from pathlib import Path
 
 from rate_core import RateError
 from rate_core.files import atomic
+from rate_core.rig import Rig
 from rate_core.task import Task
 from rate_data.trial_log import write_trials
+from rate_eval.improve.improve import ATTEMPTS, ROLLOUTS, improve
 from rate_eval.rollouts import evaluate
 from rate_policy.folder import MANIFEST, digest_files
 from rate_policy.loading import PolicyPlace
 from rate_sim.collect import collect
 from rate_sim.requirements import scene_digest
 from rate_training.settings import Settings
+
+IMPROVED = "-improved"  # after a method's name, for its policy once it has practised
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,14 @@ class Training:
         from rate_training.train import train  # only now, since it loads torch
 
         stages = folder / "runs" / f"{task.name}.{self.settings.seed}"
-        trained = train(task, [self.collect(task, folder)], stages, self.method, self.settings)
+        episodes = self.collect(task, folder)
+        made = train(task, [episodes], stages, self.method.removesuffix(IMPROVED), self.settings).policy
         shutil.rmtree(policy := folder / "policies" / name, ignore_errors=True)
         with atomic(policy) as scratch:
-            trained.policy.rename(scratch)
+            if self.method.endswith(IMPROVED):  # as for a user, a result that did worse is not kept
+                result = improve(task, Rig(version=1), made, [episodes], stages / self.method, ATTEMPTS, ROLLOUTS)
+                made = result.policy or made
+            made.rename(scratch)
         return policy
 
 

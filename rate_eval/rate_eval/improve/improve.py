@@ -22,6 +22,7 @@ from rate_training.episode_index import index_episodes, shared_fields
 from rate_training.hindsight import fit_residual
 
 PRACTICE_SEED, VALIDATION_SEED = 20_000, 10_000  # apart from the demonstrations' seeds and the test seeds
+ATTEMPTS, ROLLOUTS = 100, 50
 VALIDATION_LOG = "validation.csv"
 
 

@@ -11,7 +11,8 @@ from rate_core.observation import Touch
 from rate_core.rig import Limits
 from rate_core.task import Task
 from rate_eval.rollouts import shared_controller
-from rate_policy.touch_history import LAGS_S, Recalled, TouchHistory
+from rate_policy.config import LAGS_S
+from rate_policy.touch_history import Recalled, TouchHistory
 from rate_sim.cell import shared_cell
 from rate_sim.failures import has_stalled
 from rate_sim.scene import Expert, ScriptedExpert

@@ -14,7 +14,8 @@ from rate_data.marks import read_marks
 from rate_data.trial_log import CORRECTED, read_trials
 from rate_eval.command_record import SUFFIX
 from rate_eval.logs import TRIAL_LOG
-from rate_policy.touch_history import LAGS_S, Recalled, TouchHistory
+from rate_policy.config import LAGS_S
+from rate_policy.touch_history import Recalled, TouchHistory
 
 
 def find_successes(task: Task, rig: Rig, folders: Sequence[Path], imported: Path) -> list[Path]:

@@ -13,8 +13,9 @@ _STATE_FLOOR, _ACTION_FLOOR = 1e-2, 1e-4
 class Normaliser(nn.Module):
     """Chunks are (B, chunk, joints) and states (B, joints).
 
-    With relative actions, each chunk step has its own scale, since later steps lie further from the state. The gripper
-    stays absolute and within its demonstrated range: a relative target with any bias would ratchet shut on the gel.
+    With relative actions, each chunk step has its own scale, since later steps lie further from the state. A gripper's
+    relative target resolves a light grip, but a policy that cannot feel it closing would ratchet it shut on the gel.
+    Either way the gripper stays within its demonstrated range.
     """
 
     gripper: torch.Tensor
@@ -26,11 +27,12 @@ class Normaliser(nn.Module):
     lowest: torch.Tensor
     highest: torch.Tensor
 
-    def __init__(self, task: Task, config: TransformerConfig) -> None:
+    def __init__(self, task: Task, config: TransformerConfig, relative_gripper: bool = False) -> None:
         super().__init__()
         joints = len(task.joints)
         self.register_buffer("gripper", torch.tensor(task.gripper_mask), persistent=False)
-        self.register_buffer("relative", (~self.gripper).float() * config.relative_actions, persistent=False)
+        relative = torch.where(self.gripper, float(relative_gripper), float(config.relative_actions))
+        self.register_buffer("relative", relative, persistent=False)
         self.register_buffer("state_mean", torch.zeros(joints))
         self.register_buffer("state_scale", torch.ones(joints))
         self.register_buffer("action_mean", torch.zeros(config.chunk, joints))

@@ -10,6 +10,7 @@ from rate_core.task import Task
 from rate_policy.config import NetworkConfig, Parts
 from rate_policy.networks.act import Act
 from rate_policy.networks.head import PolicyHead, Tokens
+from rate_policy.networks.history import HistoryEncoder
 from rate_policy.networks.normaliser import Normaliser
 from rate_policy.networks.relative import RelativeTouch
 from rate_policy.networks.resnet import TactileEncoder
@@ -31,12 +32,13 @@ class RateNetwork(nn.Module):
                 torch.manual_seed(8 * seed + number)
                 return part(*arguments)
 
-        self.normaliser = Normaliser(task, config.transformer)
+        self.normaliser = Normaliser(task, config.transformer, parts.relative_gripper)
         self.act: PolicyHead = build(0, Act, task, config, parts.touch)
         self.tactile = build(1, TactileEncoder, config.tactile) if parts.touch else None
         self.risk = build(2, RiskEncoder, config, len(task.tactile)) if parts.risk else None
-        self.adapter = build(3, ResidualAdapter, features, config.transformer.width) if parts.risk else None
+        self.adapter = build(3, ResidualAdapter, features, config.transformer.width) if parts.adapter else None
         self.alert_head = build(4, AlertHead, features) if parts.alert else None
+        self.history = build(5, HistoryEncoder, task, config) if parts.history else None
         self.relative = RelativeTouch(config.tactile.features, config.transformer.width) if parts.relative else None
 
     def forward(
@@ -75,6 +77,7 @@ class RateNetwork(nn.Module):
     def head_inputs(self) -> list[str]:
         """The names of what `decide` takes."""
         optional = {"touch": self.tactile, "risk" if self.cadence else "history": self.risk, "rest": self.relative}
+        optional |= {"past_touch": self.history, "past_motion": self.history}
         return ["vision", "state", *(name for name, part in optional.items() if part is not None)]
 
     def tactile_tokens(self, touch: torch.Tensor, rest: torch.Tensor | None) -> torch.Tensor:
@@ -90,14 +93,19 @@ class RateNetwork(nn.Module):
         history: torch.Tensor | None = None,
         rest: torch.Tensor | None = None,
         risk: torch.Tensor | None = None,
+        past_touch: torch.Tensor | None = None,
+        past_motion: torch.Tensor | None = None,
     ) -> tuple[torch.Tensor, ...]:
         """`forward`, from what `encoders` give. `risk` is z^r, in place of the `history` that it comes from.
 
+        `past_touch` is the pads' features at each lag, and `past_motion` is as `HistoryEncoder` takes it.
         Joint positions stay in full precision whatever the rest is in.
         """
         tokens = None if touch is None else self.tactile_tokens(touch, rest)
         if self.risk is not None and history is not None:
             risk = self.risk(history.to(vision.dtype))
+        if self.history is not None and past_touch is not None and rest is not None:
+            risk = self.history(past_touch - rest[:, None], past_motion)
         if self.adapter is not None:
             tokens = self.adapter(tokens, risk)
         alert = [] if self.alert_head is None else [self.alert_head(risk)]

@@ -70,6 +70,10 @@ class ResidualAdapter(nn.Module):
         nn.init.zeros_(self.output.bias)
         self.register_buffer("alpha", torch.tensor(1.0))
 
+    def bound_to(self, tactile_tokens: torch.Tensor, share: float) -> None:
+        """Make `alpha` a share of typical tokens' size. tanh bounds the residual, but nothing bounds those."""
+        self.alpha.fill_(share * tactile_tokens.detach().float().square().mean().sqrt())
+
     def forward(self, tactile_tokens: torch.Tensor, risk: torch.Tensor) -> torch.Tensor:
         """Add the same residual from z^r, (B, features), to each pad's token, (B, pads, width)."""
         delta = self.output(self.hidden(self.projection(risk)).relu()).tanh()

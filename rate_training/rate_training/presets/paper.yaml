@@ -1,5 +1,5 @@
 # The paper's sizes, for a GPU, with our choices wherever we depart from it.
-# Schedules are UniVTAC's where it has one, but ACT has 2,000 more steps, which `rate` spends on relative touch.
+# Schedules are UniVTAC's where it has one, but ACT has 2,000 more steps, which `rate` spends on our additions.
 seed: 0
 validation_share: 0.2
 network:
@@ -33,6 +33,6 @@ act:
   tune_tactile: true
   image_shift: 0.03
   state_noise: 0.05
-relative: {share: 0.33}
+relative: {share: 0.33, rate_factor: 30}
 risk: {steps: 4000, batch: 64, rate: 0.0001}
 adapter: {steps: 4000, batch: 64, rate: 0.0001, patience: 2}

@@ -29,9 +29,7 @@ class AdapterStage(ImitationStage):
         data.cache("tactile_tokens", self._tactile_tokens)
         data.cache("contact", lambda steps: risk.contact(data.get("tactile", steps)))
         data.cache("risk", lambda steps: risk(data.get("contact", data.shifted(steps, offsets)[0])))
-        # tanh bounds the residual, but nothing bounds the tokens that it is added to.
-        token_scale = data.get("tactile_tokens", self.sampled_steps()).square().mean().sqrt()
-        self.adapter.alpha.fill_(self.settings.adapter.alpha * token_scale)
+        self.adapter.bound_to(data.get("tactile_tokens", self.sampled_steps()), self.settings.adapter.alpha)
 
     def losses(self, steps: np.ndarray) -> dict[str, torch.Tensor]:
         tokens = self.adapter(self.data.get("tactile_tokens", steps), self.data.get("risk", self.risk_steps(steps)))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,6 +28,10 @@ class Stage(nn.Module, ABC):
 
     def prepare(self) -> None:
         """Do the work that only training needs. It is skipped when the stage's result is already on disk."""
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For the optimiser. Each group's `factor` multiplies the learning rate."""
+        return [{"params": list(self.parameters()), "factor": 1.0}]
 
     def enter(self, step: int) -> bool:
         """Get ready to train at `step`, which follows the last or resumes. Return whether other weights now learn."""

@@ -45,16 +45,16 @@ def alternatives(policy: Path, scratch: Path) -> dict[str, dict[str, float]]:
     manifest, network = read_manifest(policy), load_network(policy)
     values = {name: each[0].numpy() for name, each in example_values(network, manifest).items()}
     files, int8 = export_parts(network, manifest, scratch), scratch / "encoder.int8.onnx"
-    quantise_encoder(files["pad_contact"], int8, [values["pad"]])
+    quantise_encoder(files["view"], int8, [values["camera"]])
     wide, narrow, pool, both = Graph(int8, 2), Graph(int8, 1), ThreadPoolExecutor(2), [values] * 2
     ways = {"two threads each": lambda: [*map(wide, both)], "one on each core": lambda: [*pool.map(narrow, both)]}
     if importlib.util.find_spec("openvino"):
         import openvino
 
-        samples = SimpleNamespace(get_next=partial(next, iter([{"pad": values["pad"][None]}]), None))
-        quantize_static(files["pad_contact"], int8, samples, per_channel=True)  # it cannot read our operators
+        samples = SimpleNamespace(get_next=partial(next, iter([{"camera": values["camera"][None]}]), None))
+        quantize_static(files["view"], int8, samples, per_channel=True)  # it cannot read our operators
         compiled = openvino.Core().compile_model(int8, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
-        ways["OpenVINO"] = lambda: [*map(compiled, [values["pad"][None]] * 2)]
+        ways["OpenVINO"] = lambda: [*map(compiled, [values["camera"][None]] * 2)]
 
     decoder, scales = network.act.decoder, network.normaliser
     for queries in (len(decoder.queries), PLAN_STEPS + manifest.aggregation.horizon - 1):

@@ -108,7 +108,7 @@ def main() -> None:
     )
 
     def network() -> RateNetwork:
-        return RateNetwork(TASK, settings.network, METHODS["rate"].parts(settings))
+        return RateNetwork(TASK, settings.network, METHODS["rate-plain"].parts(settings))
 
     with tempfile.TemporaryDirectory() as scratch:
         data, result = Dataset(TASK, paths, settings, Path(scratch)), {}

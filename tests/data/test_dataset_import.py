@@ -93,7 +93,7 @@ def test_act_files_import_by_a_key_mapping_and_train_on_the_image_alone(task, tm
     np.testing.assert_allclose(episode.observation(5).tactile["right"], frame(5), atol=2)
     assert episode.simulated != compress
     trained = train(mapped, [tmp_path / "out"], tmp_path / "run", "rate", tiny_settings())
-    assert trained.targets == () and set(trained.validation["risk"]) == {"loss", "rgb", "alert"}
+    assert trained.targets == () and set(trained.validation["act"]) == {"loss", "l1", "kl", "progress", "alert"}
     assert "the image; not every episode has depth or shear or pose" in capsys.readouterr().err
 
 

@@ -134,11 +134,23 @@ def seeds_table() -> Table:
     return [["Training seed", "rate-wiggle", "tactile", *_PAIRED], *rows]
 
 
+def _univtac_cells(policy: str) -> list[Cell]:
+    return [Cell(f"{task}_sim", policy, 0, "univtac") for task in _UNIVTAC.split()]
+
+
+def univtac_differences_table() -> Table:
+    rows = [
+        [f"{policy} less tactile", *paired(_univtac_cells(policy), _univtac_cells("tactile"))]
+        for policy in ("vision", "vital", "rate-plain", "rate")
+    ]
+    return [["All eight tasks", *_PAIRED], *rows]
+
+
 def univtac_table() -> Table:
     """A policy has a row once it has run on all eight."""
     tasks, rows = _UNIVTAC.split(), {}
-    for policy in ("vision", "vital", "tactile", "rate-plain", "expert"):
-        found = {row.task: row.sr for row in score(trials(*(Cell(f"{t}_sim", policy, 0, "univtac") for t in tasks)))}
+    for policy in ("vision", "vital", "tactile", "rate-plain", "rate", "expert"):
+        found = {row.task: row.sr for row in score(trials(*_univtac_cells(policy)))}
         if found:
             rows[f"Ours: {policy}"] = [found[f"{task}_sim"] for task in tasks]
     rows |= {f"The paper's: {name}": each for name, each in _PAPER_UNIVTAC.items()}
@@ -199,6 +211,7 @@ TABLES = {
     "ablations": ablations_table,
     "seeds": seeds_table,
     "univtac": univtac_table,
+    "univtac_differences": univtac_differences_table,
     "lerobot": lerobot_table,
     "cadence": cadence_table,
     "other_rig": other_rig_table,

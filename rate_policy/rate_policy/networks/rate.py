@@ -77,8 +77,8 @@ class RateNetwork(nn.Module):
     def head_inputs(self) -> list[str]:
         """The names of what `decide` takes."""
         optional = {"touch": self.tactile, "risk" if self.cadence else "history": self.risk, "rest": self.relative}
-        optional |= {"past_touch": self.history, "past_motion": self.history}
-        return ["vision", "state", *(name for name, part in optional.items() if part is not None)]
+        past = ["past_touch", "past_motion"] * (self.history is not None)
+        return ["vision", "state", *(name for name, part in optional.items() if part is not None), *past]
 
     def tactile_tokens(self, touch: torch.Tensor, rest: torch.Tensor | None) -> torch.Tensor:
         """The pads' tokens before the adapter, (B, pads, width), from their features now and at the first frame."""

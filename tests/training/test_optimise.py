@@ -13,9 +13,10 @@ from rate_policy import Controller
 from rate_policy.export import load_network
 from rate_policy.folder import read_manifest
 from rate_policy.runtime.agreement import LIMITS, tool_error_mm
-from rate_policy.runtime.cpu import CpuRuntime
+from rate_policy.runtime.cpu import CpuRuntime, Graph
 from rate_policy.runtime.cuda import TorchRuntime
 from rate_training.optimise import candidates, optimise
+from rate_training.optimise.quantise import quantise_encoder
 from support.samples import observation, random_policy
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -77,6 +78,17 @@ def test_a_policy_that_hardly_moves_goes_wholly_into_int8(task, demonstrations, 
     assert optimise_with_quick_int8(policy, demonstrations).runtime == "cpu int8"
     for part, operation in (("vision", "QLinearConv"), ("transformer", "MatMulInteger")):
         assert operation in {node.op_type for node in onnx.load(policy / f"runtime/{part}.int8.onnx").graph.node}
+
+
+def test_an_int8_encoder_is_right_on_average_over_its_samples(task, tmp_path):
+    random_policy(policy := tmp_path / "policy", task)
+    manifest = read_manifest(policy)
+    size, rng = manifest.network.vision.size, np.random.default_rng(0)
+    images = list(rng.integers(0, 256, (12, 1, size, size, 3), np.uint8))
+    quantise_encoder(policy / "view.onnx", tmp_path / "int8.onnx", images)
+    exact, fast = Graph(policy / "view.onnx"), Graph(tmp_path / "int8.onnx")
+    errors = np.array([fast({"camera": each})["view"] - exact({"camera": each})["view"] for each in images])
+    assert np.abs(errors.mean(axis=0)).max() < 0.01 * errors.std()
 
 
 def test_a_policy_with_a_cadence_goes_into_int8_and_is_checked_on_another_processor(task, demonstrations, tmp_path):

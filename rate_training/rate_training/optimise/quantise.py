@@ -10,6 +10,10 @@ import onnx
 import onnxruntime
 from onnxruntime import quantization
 
+from rate_policy.runtime.cpu import Graph
+
+_BIAS_SAMPLES = 32
+
 
 class _Samples(quantization.CalibrationDataReader):
     def __init__(self, name: str, samples: Sequence[np.ndarray]) -> None:
@@ -35,6 +39,22 @@ def quantise_encoder(source: Path, target: Path, samples: Sequence[np.ndarray]) 
             reduce_range=saturates(),
             activation_type=quantization.QuantType.QUInt8,
         )
+    _correct_bias(source, target, samples[:: -(-len(samples) // _BIAS_SAMPLES) | 1])  # odd, as cameras alternate
+
+
+def _correct_bias(exact: Path, quantised: Path, samples: Sequence[np.ndarray]) -> None:
+    """Take the mean error off the output. A robot's images are much alike, and so are their rounding errors."""
+    model = onnx.load(quantised)
+    source, output = model.graph.input[0].name, model.graph.output[0].name
+    wanted, given = (
+        np.mean([graph({source: sample})[output] for sample in samples], axis=0)
+        for graph in map(Graph, (exact, quantised))
+    )
+    for node in model.graph.node:
+        node.output[:] = ["biased" if name == output else name for name in node.output]
+    model.graph.initializer.append(onnx.numpy_helper.from_array(wanted - given, "correction"))
+    model.graph.node.append(onnx.helper.make_node("Add", ["biased", "correction"], [output]))
+    onnx.save(model, quantised)
 
 
 def quantise_head(source: Path, target: Path) -> None:

@@ -1,5 +1,9 @@
-"""The residual that `rate improve` fits: under load, it shifts the tool's target by what the history of touch says."""
+"""The residual that `rate improve` fits: while the tool is stuck, it draws a shift of its target from what it feels.
 
+The mean alone leaves a part stuck wherever the pads cannot tell which way to give, so it samples around that mean.
+"""
+
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,7 +14,7 @@ from rate_policy.config import ResidualConfig
 from rate_policy.touch_history import TouchHistory
 from rate_policy.wiggle import NOMINAL_HZ
 
-LOADS = (0.5, 1.0)  # between these multiples of the benign load, it grows from nothing to its full size
+_MEMORY_S = 0.25  # how long a draw lasts, so that the arm has time to follow it
 
 
 class ActionResidual:
@@ -18,16 +22,19 @@ class ActionResidual:
 
     def __init__(self, task: Task, config: ResidualConfig) -> None:
         self.history, self._robot = TouchHistory(task, config.fields, config.lags_s), task.require_robot()
-        self._weights, self._bound_m = np.array(config.weights), config.bound_mm / 1000
+        self._weights, self._spread = np.array(config.weights), np.array(config.spread)
+        self._bound_m, self._kept = config.bound_mm / 1000, math.exp(-1 / (task.rate_hz * _MEMORY_S))
+        self._rng, self._draw = np.random.default_rng(0), np.zeros(3)  # seeded, so that a trial can be repeated
         # A relative target builds on the last, so at a higher rate each step's shift is smaller.
         self._scale = min(NOMINAL_HZ / task.rate_hz, 1)
 
     def offset(self, step: int, state: np.ndarray, touch: Mapping[str, Touch]) -> np.ndarray:
         """What to add to the policy's target, (joints,). It neither turns the tool nor moves the gripper."""
-        features, load, tool = self.history.update(step, state, touch)
-        shift = self._weights @ features
+        features, stuck, tool = self.history.update(step, state, touch)
+        self._draw = self._kept * self._draw + math.sqrt(1 - self._kept**2) * self._rng.standard_normal(3)
+        shift = self._weights @ features + self._spread @ self._draw
         length = np.linalg.norm(shift)
-        if not np.isfinite(load + length):  # the guard stops the arm if a pad stays like that
+        if not np.isfinite(stuck + length):  # the guard stops the arm if a pad stays like that
             return np.zeros(len(state))
-        shift *= self._scale * np.interp(load, LOADS, (0, 1)) * self._bound_m / max(length, self._bound_m)
+        shift *= self._scale * stuck * self._bound_m / max(length, self._bound_m)
         return np.append(self._robot.joint_step(state, np.append(tool[:3, :3] @ shift, np.zeros(3))), 0)

@@ -10,6 +10,7 @@ from rate_core.schema import Schema
 WiggleSize = Annotated[float, Field(ge=0, le=0.5)]  # millimetres
 WiggleSwitch = Literal["load", "alert"]  # what the pads measure, or what the risk encoder predicts
 Lags = Annotated[tuple[Annotated[float, Field(ge=0, le=10)], ...], Field(min_length=1, max_length=64)]  # seconds
+Vector = tuple[float, float, float]
 LAGS_S = (0.0, 0.05, 0.1, 0.2, 0.4, 0.8, 1.4, 2.0)
 
 
@@ -90,12 +91,13 @@ class Aggregation(Schema):
 
 
 class ResidualConfig(Schema):
-    """The action residual. `weights`, (3, features), give the tool's shift in its own frame, in metres."""
+    """The action residual, a Gaussian over the tool's shift in its own frame, in metres."""
 
     fields: tuple[Literal["depth", "shear", "change"], ...] = Field(min_length=1)
     lags_s: Lags
     bound_mm: WiggleSize  # of each step's shift
-    weights: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]
+    weights: tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...]]  # (3, features), which give its mean
+    spread: tuple[Vector, Vector, Vector] = ((0, 0, 0),) * 3  # the square root of its covariance
 
 
 class Parts(Schema):

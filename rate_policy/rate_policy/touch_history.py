@@ -14,6 +14,9 @@ from rate_policy.config import lag_steps
 from rate_policy.lagged import Lagged
 
 _X, _Y = np.meshgrid(*(np.linspace(-1, 1, count) for count in CELLS))  # each cell's place on its pad
+# The tool becomes stuck between these multiples of the benign load, and is free again between these recent movements.
+_LOADS, _MOVEMENTS_M, _RECENT_S = (0.5, 1.0), (0.001, 0.003), 0.4
+_LEVER_M = 0.05  # a turn counts as the movement of a point this far from its axis
 
 
 class Recalled(NamedTuple):
@@ -21,12 +24,12 @@ class Recalled(NamedTuple):
 
     Attributes:
         features: For each lag, the pads' moments then, and the tool's movement since, in its present frame.
-        load: The largest change of any field since the grasp settled, in multiples of the task's benign level.
+        stuck: From 0 to 1, how far the pads are loaded while the tool all but stands still.
         tool: The tool's pose, (4, 4).
     """
 
     features: np.ndarray
-    load: float
+    stuck: float
     tool: np.ndarray
 
 
@@ -37,10 +40,12 @@ class TouchHistory:
         self._task, self._robot, self._fields = task, task.require_robot(), fields
         self._grasp, self._step = GraspLoad(task.contact.regrasp), -1
         self._past = Lagged(lag_steps(lags_s, task.rate_hz))  # of the moments and then the tool's position
+        self._poses = Lagged(lag_steps([_RECENT_S], task.rate_hz))
 
     def clear(self) -> None:
         """Forget the recent steps, and keep the zero of touch."""
         self._past.clear()
+        self._poses.clear()
 
     def update(self, step: int, state: np.ndarray, touch: Mapping[str, Touch]) -> Recalled:
         """Take the next step. Any that were missed count as copies of the last."""
@@ -57,10 +62,20 @@ class TouchHistory:
                 loads.append(self._grasp.measure(time_ns, pad, field, coarse := coarsen(frame)))
                 loads[-1] /= task.contact.benign_level(field)
                 moments += _moments(self._grasp.change(pad, field, coarse))
-        self._past.skip(step - self._step - 1)
+        for memory in (self._past, self._poses):
+            memory.skip(step - self._step - 1)
         self._step, past = step, self._past.add(np.append(moments, tool[:3, 3]))
         past[:, -3:] = (tool[:3, 3] - past[:, -3:]) @ tool[:3, :3]
-        return Recalled(past.ravel(), max(loads), tool)
+        stuck = np.interp(max(loads), _LOADS, (0, 1))
+        stuck *= np.interp(movement(self._poses.add(tool)[0], tool), _MOVEMENTS_M, (1, 0))
+        return Recalled(past.ravel(), float(stuck), tool)
+
+
+def movement(start: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """How far each of the tool's `poses`, (..., 4, 4), has shifted or turned from `start`, in metres."""
+    change = poses - start
+    turn = np.linalg.norm(change[..., :3, :3], axis=(-2, -1)) / np.sqrt(2)  # in radians, while it is small
+    return np.maximum(np.linalg.norm(change[..., :3, 3], axis=-1), _LEVER_M * turn)
 
 
 def feature_count(pads: int, fields: int, lags: int) -> int:

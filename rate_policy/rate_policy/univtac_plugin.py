@@ -39,15 +39,15 @@ def write_plugin(policies: Sequence[Path], out: Path) -> list[str]:
     for policy in policies:
         manifest = read_manifest(policy)
         task = manifest.task
-        if manifest.residual is not None:
-            raise RateError(
-                f"The residual of {policy} reads depth and shear, which the plug-in does not get.",
-                "Give the policy as it was before `rate improve`.",
-            )
         if len(task.joints) != _JOINTS or task.joints[0] != "panda_joint1":
             raise RateError(
                 f"The policy {policy} is for {task.name}, which is not a task for UniVTAC's arm, a Franka Panda.",
                 "Train one on the benchmark's data, with one of its task files, such as insert_hole.",
+            )
+        if manifest.residual is not None:
+            raise RateError(
+                f"The residual of {policy} reads depth and shear, which the plug-in does not get.",
+                "Give the policy as it was before `rate improve`.",
             )
         if tasks.setdefault(task.name, policy) != policy:
             raise RateError(f"{policy} and {tasks[task.name]} are both for {task.name}.", "Give each its own plug-in.")

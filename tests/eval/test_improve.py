@@ -16,13 +16,13 @@ from rate_data import load_episode
 from rate_data.trial_log import CORRECTED, Trial, read_trials, write_trials
 from rate_eval.benchmark import cell
 from rate_eval.improve import improve as improving
+from rate_eval.improve.hindsight import NeverStuck, fit_residual
 from rate_eval.improve.recorded import find_successes, recall_episode
 from rate_policy import Controller
 from rate_policy.action_residual import ActionResidual
 from rate_policy.config import LAGS_S, ResidualConfig
 from rate_policy.folder import read_manifest
 from rate_policy.touch_history import TouchHistory, feature_count
-from rate_training.hindsight import fit_residual
 from support.bags import LOG_OFFSET_NS, RIG, START_NS, entries, write_bag
 from support.commands import rate, rate_json
 from support.robots import XARM7
@@ -34,39 +34,60 @@ def sheared(task, millimetres):
     return {pad: Touch(shear=shear) for pad in task.tactile}
 
 
-def giving_way(task, side):
+def giving_way(task, side, felt=None):
     """The tool descends, and from step 5 it feels a load and slides along the base's x to that side."""
     history, state, steps = TouchHistory(task, ["shear"], LAGS_S), np.array(task.home), []
     for step in range(30):
-        steps.append(history.update(step, state, sheared(task, 0.3 * side * (step >= 5))))
+        steps.append(history.update(step, state, sheared(task, 0.3 * (felt or side) * (step >= 5))))
         state = state + np.append(XARM7.joint_step(state, [1e-4 * side * (step >= 5), 0, -3e-4, 0, 0, 0]), 0)
     return steps
 
 
-def shift_mm(task, config, millimetres):
-    """Of the tool's target, when a load comes with the arm at home."""
-    residual, home = ActionResidual(task, config), np.array(task.home)
-    residual.offset(0, home, sheared(task, 0))
-    offset = residual.offset(1, home, sheared(task, millimetres))
-    assert offset[-1] == 0
-    return 1000 * (XARM7.tool_position(home + offset) - XARM7.tool_position(home))
+def shifts_mm(task, config, millimetres, steps, turn=0.0):
+    """Of the tool's target, when a load comes with the arm at home and its wrist turns by `turn` radians a step."""
+    residual, state, shifts = ActionResidual(task, config), np.array(task.home), []
+    residual.offset(0, state, sheared(task, 0))
+    for step in range(1, steps + 1):
+        state[6] += turn
+        offset = residual.offset(step, state, sheared(task, millimetres))
+        assert offset[-1] == 0
+        shifts.append(1000 * (XARM7.tool_position(state + offset) - XARM7.tool_position(state)))
+    return np.array(shifts)
 
 
 def test_it_learns_to_give_way_sideways_and_never_to_press(task):
     fit = fit_residual([giving_way(task, side) for side in (1, -1) * 3], ["shear"])
     assert fit.held_out_r2 > 0.8
     for side in (1, -1):
-        along_x, *others = shift_mm(task, fit.residual, 0.3 * side)
+        along_x, *others = shifts_mm(task, fit.residual, 0.3 * side, 1)[0]
         assert side * along_x > 0.1 and np.abs(others).max() < 0.02
-    with pytest.raises(RateError, match="Only 0 successful attempts put any load"):
+    with pytest.raises(RateError, match="Only 0 successful attempts were ever stuck"):
         fit_residual([giving_way(task, 0)] * 6, ["shear"])
+
+
+def test_where_touch_cannot_tell_the_way_it_tries_both_and_does_so_again(task):
+    known, unknown = (
+        fit_residual([giving_way(task, side, felt) for side in (1, -1) * 3], ["shear"]).residual for felt in (None, 1)
+    )
+    assert np.trace(unknown.spread) > np.trace(known.spread)
+    shifts = shifts_mm(task, unknown, 0.3, 400)
+    assert 0.3 < (shifts[:, 0] > 0).mean() < 0.7
+    assert np.abs(shifts[:, 1:]).max() < 0.1 * np.abs(shifts[:, 0]).max()
+    np.testing.assert_array_equal(shifts_mm(task, unknown, 0.3, 400), shifts)
+
+
+def test_it_leaves_a_tool_that_is_turning_to_the_policy(task):
+    residual = fit_residual([giving_way(task, side) for side in (1, -1) * 3], ["shear"]).residual
+    assert not shifts_mm(task, residual, 0.3, 20, turn=0.03)[3:].any()
 
 
 @given(st.integers(0, 99), st.floats(-5, 5) | st.just(float("nan")))
 def test_whatever_its_weights_it_is_bounded_and_idle_without_load(task, seed, millimetres):
     weights = np.random.default_rng(seed).normal(0, 100, (3, feature_count(2, 1, len(LAGS_S))))
-    config = ResidualConfig(fields=["shear"], lags_s=LAGS_S, bound_mm=0.4, weights=weights.tolist())
-    length = np.linalg.norm(shift_mm(task, config, millimetres))
+    config = ResidualConfig(
+        fields=["shear"], lags_s=LAGS_S, bound_mm=0.4, weights=weights.tolist(), spread=weights[:, :3].tolist()
+    )
+    length = np.linalg.norm(shifts_mm(task, config, millimetres, 3), axis=1).max()
     assert length <= (0.401 if abs(millimetres) >= 0.49 * task.contact.benign_shear_mm else 0)
 
 
@@ -121,13 +142,15 @@ def test_of_a_trial_folder_only_the_trials_that_passed_or_were_taken_over_count(
 
 def test_a_benchmark_scores_the_improved_policy_or_else_the_one_that_it_had(task, tmp_path, monkeypatch):
     def improve(task, rig, policy, folders, out, attempts, rollouts):
+        if kept is None:
+            raise NeverStuck("", "")
         random_policy(out / "policy", task, method="context")
         return improving.Improvement(out / "policy" if kept else None, 0, 0.0, 0.0)
 
     monkeypatch.setattr(cell, "improve", improve)
     monkeypatch.setattr(cell.Training, "collect", lambda *_: episodes)
     episodes, training = write_episodes(tmp_path / "data", task), cell.Training("tactile-improved", tiny_settings(), 4)
-    for kept, method in ((True, "context"), (False, "tactile")):  # noqa: B007
+    for kept, method in ((True, "context"), (False, "tactile"), (None, "tactile")):  # noqa: B007
         assert read_manifest(training.run(task, tmp_path, "name")).method == method
 
 

@@ -14,6 +14,7 @@ from rate_core.files import atomic
 from rate_core.rig import Rig
 from rate_core.task import Task
 from rate_data.trial_log import write_trials
+from rate_eval.improve.hindsight import NeverStuck
 from rate_eval.improve.improve import ATTEMPTS, ROLLOUTS, improve
 from rate_eval.rollouts import evaluate
 from rate_policy.folder import MANIFEST, digest_files
@@ -47,9 +48,10 @@ class Training:
         made = train(task, [episodes], stages, self.method.removesuffix(IMPROVED), self.settings).policy
         shutil.rmtree(policy := folder / "policies" / name, ignore_errors=True)
         with atomic(policy) as scratch:
-            if self.method.endswith(IMPROVED):  # as for a user, a result that did worse is not kept
-                result = improve(task, Rig(version=1), made, [episodes], stages / self.method, ATTEMPTS, ROLLOUTS)
-                made = result.policy or made
+            if self.method.endswith(IMPROVED):  # as a user would, it keeps the old policy if there is no better one
+                with suppress(NeverStuck):
+                    result = improve(task, Rig(version=1), made, [episodes], stages / self.method, ATTEMPTS, ROLLOUTS)
+                    made = result.policy or made
             made.rename(scratch)
         return policy
 

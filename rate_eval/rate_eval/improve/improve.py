@@ -13,13 +13,13 @@ from rate_core.progress import say, track
 from rate_core.rig import Rig
 from rate_core.task import Task
 from rate_data.trial_log import write_trials
+from rate_eval.improve.hindsight import fit_residual
 from rate_eval.improve.practice import practise
 from rate_eval.improve.recorded import find_successes, recall_episode
 from rate_eval.rollouts import evaluate
 from rate_policy.folder import POLICY_VERSION, read_manifest, write_manifest
 from rate_sim.requirements import check_simulable
 from rate_training.episode_index import index_episodes, shared_fields
-from rate_training.hindsight import fit_residual
 
 PRACTICE_SEED, VALIDATION_SEED = 20_000, 10_000  # apart from the demonstrations' seeds and the test seeds
 ATTEMPTS, ROLLOUTS = 100, 50

@@ -7,7 +7,7 @@ demo: venv
 	$(BIN)/rate demo
 
 test: venv
-	$(BIN)/python -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+	$(BIN)/python -m pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder
 
 lint: venv
 	$(BIN)/ruff check .

@@ -1,9 +1,14 @@
-"""A policy's predicted alert on the episodes that it held out, beside two plain guesses."""
+"""A policy's predicted alert on the episodes that it held out, beside two plain guesses.
 
+.venv/bin/python benchmarks/alert_quality.py POLICY DIR > benchmarks/alerts/TASK.json
+"""
+
+import sys
 from pathlib import Path
 
 import numpy as np
 from alert_labels import load_and_force
+from harness import report
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rate_core.parallel import parallel_map
@@ -40,4 +45,9 @@ def alert_quality(policy: Path, folder: Path) -> dict[str, float]:
 def _predict(controller: Controller, path: Path) -> list[float]:
     controller.reset()
     with load_episode(path) as episode:
-        return [(controller.step(episode.observation(t)), controller.alert)[1] for t in range(len(episode))]
+        steps = ((episode.observation(t), episode.touch(t)) for t in range(len(episode)))
+        return [(controller.step(*step), controller.alert)[1] for step in steps]
+
+
+if __name__ == "__main__":
+    report(alert_quality(Path(sys.argv[1]), Path(sys.argv[2])))

@@ -23,7 +23,7 @@ class Recipe:
     overrides: tuple[str, ...] = ()
 
 
-# The methods are compared on a longer schedule than the preset's, and with every encoder at every step.
+# The paper's methods are compared on a longer schedule than the preset's, and with every encoder at every step.
 _LONG = (
     "static.steps=1500",
     "act={steps: 6000, rate: 0.002}",
@@ -31,12 +31,9 @@ _LONG = (
     "adapter={steps: 1200, patience: null}",
     "cadence=false",
 )
-_LONG_RATE = *_LONG, "act.steps=8000", "relative.share=0.25"
 # A policy that is not here is the method of that name, on the longer schedule.
 RECIPES = {
-    "tactile-long": Recipe("tactile", overrides=(*_LONG, "act.steps=10000")),  # rate's act, risk and adapter steps
-    "rate": Recipe("rate", overrides=_LONG_RATE),
-    "rate-wiggle": Recipe("rate", overrides=(*_LONG_RATE, "wiggle_mm=0.25", "wiggle_switch=alert")),
+    "tactile-long": Recipe("tactile", overrides=(*_LONG, "act.steps=10000")),  # more than rate-plain has in all
     "rate-paper": Recipe("rate", TO_THE_LETTER, _LONG),
     "rate-default": Recipe("rate"),
     "rate-every-step": Recipe("rate", overrides=("cadence=false",)),
@@ -48,7 +45,7 @@ class Cell:
     task: str
     policy: str
     train_seed: int = 0
-    folder: str = ""  # of its log, if that is not of the test seeds
+    folder: str = ""  # of its log, if `experiment.py` does not make it
 
     @property
     def name(self) -> str:
@@ -65,21 +62,14 @@ class Cell:
         return TRIALS / self.folder / f"{self.name}.csv"
 
     @property
-    def alerts(self) -> Path:
-        """Where `alert_quality`'s figures are."""
-        return TRIALS.with_name("alerts") / f"{self.name}.json"
-
-    @property
     def recipe(self) -> Recipe:
         return RECIPES.get(self.policy, Recipe(self.policy, overrides=_LONG))
 
 
 CELLS = [
-    *(Cell(task, policy) for policy in ("expert", "vision", "tactile", "rate", "tactile-long") for task in TASKS),
-    *(Cell(task, policy) for policy in ("rate-plain", "rate-wiggle") for task in TASKS),
+    *(Cell(task, policy) for policy in ("expert", "vision", "tactile", "tactile-long", "rate-plain") for task in TASKS),
     *(Cell(USB, policy) for policy in (*ABLATIONS, "rate-paper")),
-    *(Cell(USB, policy, seed) for seed in (1, 2) for policy in ("tactile", "rate-wiggle")),
-    *(Cell(UR5E, policy) for policy in ("expert", "rate", "rate-wiggle")),
+    Cell(UR5E, "expert"),
 ]
 CADENCE_CELLS = [
     Cell(task, policy, folder="cadence") for task in (USB, CAP) for policy in ("rate-default", "rate-every-step")

@@ -6,16 +6,13 @@ Run it again to resume. A PATTERN, such as 'bottle_cap.*', picks cells by TASK.P
 """
 
 import argparse
-import json
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from alert_quality import alert_quality
-from cells import CELLS, DEMONSTRATIONS, TASKS, TEST_SEEDS, Cell
+from cells import CELLS, DEMONSTRATIONS, TEST_SEEDS, Cell
 
 from rate_core.errors import exit_on_bad_input
-from rate_core.files import atomic
 from rate_core.progress import say
 from rate_core.task import load_task
 from rate_data.trial_log import write_trials
@@ -34,9 +31,6 @@ def training(cell: Cell) -> Training:
 def run(cell: Cell, work: Path) -> None:
     task = load_task(cell.task_file)
     policy = None if cell.policy == EXPERT else training(cell).run(task, work, cell.name)
-    if policy is not None and cell.task in TASKS and cell == Cell(cell.task, "rate"):
-        with atomic(cell.alerts) as scratch:
-            scratch.write_text(json.dumps(alert_quality(policy, training(cell).collect(task, work))) + "\n")
     trials = evaluate(task, {cell.policy: policy}, TEST_SEEDS)
     write_trials(cell.log, (replace(trial, train_seed=policy and cell.train_seed) for trial in trials))
     say(f"{cell.name}: {sum(trial.success for trial in trials)} of {len(trials)}.")

@@ -10,11 +10,11 @@ from itertools import chain
 from pathlib import Path
 from statistics import mean
 
-from cells import ABLATIONS, CADENCE_CELLS, CELLS, TASKS, UR5E, USB, Cell
+from cells import ABLATIONS, CADENCE_CELLS, CAP, TASKS, TRIALS, UR5E, USB, Cell
 
 from rate_data.trial_log import Trial, read_trials
 from rate_eval.comparison import compare
-from rate_eval.scores import Score, score
+from rate_eval.scores import score
 from rate_eval.tables import Table, markdown
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
@@ -43,9 +43,13 @@ def trials(*cells: Cell) -> list[Trial]:
     return [trial for cell in cells for trial in read_trials(cell.log)] if done else []
 
 
-def scores(policy: str) -> list[Score]:
-    """One for each task, or none if one has not run."""
-    return score(trials(*(Cell(task, policy) for task in TASKS)))
+def default(task: str, policy: str, train_seed: int = 0) -> Cell:
+    """With the preset as it is. `rate benchmark` makes these."""
+    return Cell(task, policy, train_seed, "default")
+
+
+def on_three(policy: str, folder: str = "default") -> list[Cell]:
+    return [Cell(task, policy, folder=folder) for task in TASKS]
 
 
 def rates(cell: Cell) -> str:
@@ -67,15 +71,22 @@ def means(pairs: list[tuple[float, float]]) -> str:
 
 
 def main_table() -> Table:
-    rows = [
-        [
-            policy,
-            *(rates(Cell(task, policy)) for task in TASKS),
-            means([(row.sr, row.cssr) for row in scores(policy)]),
-        ]
-        for policy in ("vision", "tactile", "tactile-long", "rate-plain", "rate", "rate-wiggle", "expert")
+    rows = {"tactile": on_three("tactile"), "rate": on_three("rate")}
+    rows["tactile, with the wiggle"] = on_three("tactile", "wiggle")
+    rows |= {policy: on_three(policy) for policy in ("tactile-improved", "rate-improved")}
+    return _scores(rows | {"expert": on_three("expert", "")})
+
+
+def long_schedule_table() -> Table:
+    return _scores({policy: on_three(policy, "") for policy in ("vision", "tactile", "tactile-long", "rate-plain")})
+
+
+def _scores(rows: dict[str, list[Cell]]) -> Table:
+    lines = [
+        [name, *map(rates, cells), means([(row.sr, row.cssr) for row in score(trials(*cells))])]
+        for name, cells in rows.items()
     ]
-    return [["Ours, in MuJoCo", *TASKS, "Mean"], *rows]
+    return [["Ours, in MuJoCo", *TASKS, "Mean"], *lines]
 
 
 def paper_table() -> Table:
@@ -86,31 +97,13 @@ def paper_table() -> Table:
 
 
 def differences_table() -> Table:
-    return _differences({f"rate less {other}": ("rate", other) for other in ("tactile", "tactile-long", "vision")})
-
-
-def additions_table() -> Table:
-    return _differences(
-        {
-            "The paper's method: rate-plain less tactile": ("rate-plain", "tactile"),
-            "Relative touch: rate less rate-plain": ("rate", "rate-plain"),
-            "The wiggle: rate-wiggle less rate": ("rate-wiggle", "rate"),
-        }
-    )
-
-
-def _differences(pairs: dict[str, tuple[str, str]]) -> Table:
     """For each task, and then for all three pooled."""
-
-    def entry(policies: tuple[str, str], *tasks: str) -> list[str]:
-        return paired(*([Cell(task, policy) for task in tasks] for policy in policies))
-
-    def brief(difference: str, interval: str, _: str) -> str:
-        return f"{difference} ({interval})" if interval else difference
-
-    rows = [
-        [name, *(brief(*entry(pair, task)) for task in TASKS), *entry(pair, *TASKS)] for name, pair in pairs.items()
-    ]
+    rows = []
+    for pair in (("rate", "tactile"), ("rate-improved", "tactile-improved"), ("rate-improved", "rate")):
+        first, second = map(on_three, pair)
+        each = (paired([one], [other]) for one, other in zip(first, second, strict=True))
+        brief = (f"{difference} ({interval})" if interval else difference for difference, interval, _ in each)
+        rows.append([" less ".join(pair), *brief, *paired(first, second)])
     return [["Difference in SR", *TASKS, "All three", *_PAIRED[1:]], *rows]
 
 
@@ -128,10 +121,9 @@ def ablations_table() -> Table:
 
 
 def seeds_table() -> Table:
-    seeds = sorted({cell.train_seed for cell in CELLS})
-    pairs = [(Cell(USB, "rate-wiggle", seed), Cell(USB, "tactile", seed)) for seed in seeds]
+    pairs = [(default(CAP, "rate", seed), default(CAP, "tactile", seed)) for seed in range(3)]
     rows = [[str(ours.train_seed), rates(ours), rates(other), *paired([ours], [other])] for ours, other in pairs]
-    return [["Training seed", "rate-wiggle", "tactile", *_PAIRED], *rows]
+    return [["Training seed", "rate", "tactile", *_PAIRED], *rows]
 
 
 def _univtac_cells(policy: str) -> list[Cell]:
@@ -159,10 +151,10 @@ def univtac_table() -> Table:
 
 
 def lerobot_table() -> Table:
-    ours = [Cell(USB, "tactile")]
+    ours = [default(USB, "tactile")]
     rows = [
         [cell.policy, rates(cell), *(["", "", ""] if [cell] == ours else paired([cell], ours))]
-        for cell in (Cell(USB, policy) for policy in ("tactile", "rate", "lerobot-act", "lerobot-diffusion"))
+        for cell in (*ours, default(USB, "rate"), Cell(USB, "lerobot-act"), Cell(USB, "lerobot-diffusion"))
     ]
     return [["Policy", "SR / CSSR", *_PAIRED], *rows]
 
@@ -187,19 +179,19 @@ def _with_total(pairs: dict[str, tuple[list[Cell], list[Cell]]]) -> Table:
 
 
 def other_rig_table() -> Table:
-    pairs = [(Cell(UR5E, policy), Cell(USB, policy)) for policy in ("expert", "rate", "rate-wiggle")]
+    pairs = [(Cell(UR5E, "expert"), Cell(USB, "expert"))]
+    pairs += [(Cell(UR5E, each, 0, "other_rig"), Cell(USB, each, 0, "other_rig")) for each in ("rate", "rate-wiggle")]
     rows = [[other.policy, rates(other), rates(ours), *paired([other], [ours])] for other, ours in pairs]
     return [["Policy", "UR5e, colour only", "xArm 7, depth and shear", *_PAIRED], *rows]
 
 
 def alert_table() -> Table:
     rows = [["Task", "The alert head", "A constant", "The last value", "False alarms"]]
-    for cell in (Cell(task, "rate") for task in TASKS):
-        if cell.alerts.exists():
-            row = json.loads(cell.alerts.read_bytes())
-            errors = (f"{row[name]:.3f}" for name in ("head", "constant", "last_value"))
-            alarms = f"{row['false_alarms']} of {row['benign_steps']} steps"
-            rows.append([cell.task, *errors, alarms if row["benign_steps"] else "no benign steps"])
+    for task in TASKS:
+        row = json.loads((TRIALS.with_name("alerts") / f"{task}.json").read_bytes())
+        errors = (f"{row[name]:.3f}" for name in ("head", "constant", "last_value"))
+        alarms = f"{row['false_alarms']} of {row['benign_steps']} steps"
+        rows.append([task, *errors, alarms if row["benign_steps"] else "no benign steps"])
     return rows
 
 
@@ -207,7 +199,7 @@ TABLES = {
     "main": main_table,
     "paper": paper_table,
     "differences": differences_table,
-    "additions": additions_table,
+    "long_schedule": long_schedule_table,
     "ablations": ablations_table,
     "seeds": seeds_table,
     "univtac": univtac_table,

@@ -46,7 +46,7 @@ def main() -> None:
     small, times = Controller.load(find_policy([*sys.argv, "bundled"][3], TASK)), defaultdict(list)
 
     def step(controller: Controller) -> None:
-        controller.step(next(frames)[0])
+        controller.step(*next(frames))
 
     with lerobot() as peer:
         for _ in range(ROUNDS):

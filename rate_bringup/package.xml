@@ -2,7 +2,7 @@
 <package format="3">
   <name>rate_bringup</name>
   <version>0.5.0</version>
-  <description>Task files, the bundled policy, launch files and the rate command.</description>
+  <description>Task files, the bundled policies, launch files and the rate command.</description>
   <maintainer email="maintainers@example.org">RATE maintainers</maintainer>
   <license>Apache-2.0</license>
 

@@ -51,7 +51,7 @@ def test_pooled_cells_pair_by_task_and_seed(script, monkeypatch, tmp_path):
         for policy in ("rate", "tactile"):  # they succeed alike, on one task alone, but for one more of rate's
             won = [task == cells.CAP or (policy, task, seed) == ("rate", cells.USB, 0) for seed in range(10)]
             rows = ({"task": task, "policy": policy, "seed": seed, "success": each} for seed, each in enumerate(won))
-            write_trials(cells.Cell(task, policy).log, (replace(trial, **row) for row in rows))
+            write_trials(page.default(task, policy).log, (replace(trial, **row) for row in rows))
     assert page.differences_table()[1][-3:] == ["+3.3", "-7.4 to +13.7", "1"]
 
 
@@ -59,14 +59,13 @@ def test_a_cell_runs_once_and_logs_its_name_and_training_seed(script, monkeypatc
     cells, experiment = script("cells"), script("experiment")
     monkeypatch.setattr(cells, "TRIALS", tmp_path / "trials")
     brief = (f"{stage}.steps=2" for stage in ("static", "probe", "act", "risk", "adapter"))
-    monkeypatch.setitem(cells.RECIPES, "rate", cells.Recipe("rate", overrides=(*TINY, *brief)))
+    monkeypatch.setitem(cells.RECIPES, "rate-plain", cells.Recipe("rate-plain", overrides=(*TINY, *brief)))
     monkeypatch.setattr(experiment, "DEMONSTRATIONS", 2)
     monkeypatch.setattr(experiment, "TEST_SEEDS", [7])
-    monkeypatch.setattr("sys.argv", ["", "--work", str(tmp_path / "work"), "usb*.rate.0"])
+    monkeypatch.setattr("sys.argv", ["", "--work", str(tmp_path / "work"), "usb*.rate-plain.0"])
     experiment.main()
-    cell = cells.Cell(cells.USB, "rate")
-    assert [(trial.policy, trial.train_seed, trial.seed) for trial in read_trials(cell.log)] == [("rate", 0, 7)]
-    assert "false_alarms" in cell.alerts.read_text()
+    cell = cells.Cell(cells.USB, "rate-plain")
+    assert [(trial.policy, trial.train_seed, trial.seed) for trial in read_trials(cell.log)] == [("rate-plain", 0, 7)]
     written = cell.log.stat().st_mtime_ns
     experiment.main()
     assert cell.log.stat().st_mtime_ns == written

@@ -1,1 +1,1 @@
-"""Task files, the bundled policy, launch files and the rate command."""
+"""Task files, the bundled policies, launch files and the rate command."""

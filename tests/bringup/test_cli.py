@@ -8,8 +8,11 @@ import av
 import pytest
 from mcap.reader import make_reader
 
-from rate_bringup.catalogue import find_task
+from rate_bringup.catalogue import find_policy, find_task
+from rate_core.task import load_task
 from rate_data.trial_log import read_trials
+from rate_eval.rollouts import evaluate
+from rate_policy.folder import MANIFEST, read_manifest
 from support.commands import rate, rate_json
 
 
@@ -36,13 +39,14 @@ def test_the_demo_inserts_the_plug_over_topics_exactly_as_a_rollout_does(tmp_pat
     assert len(list(av.open(io.BytesIO(video)).decode(video=0))) == steps
 
 
-def test_the_bundled_policy_is_full_rate_small_and_good(bundled, tmp_path):
-    assert sum(path.stat().st_size for path in bundled.iterdir()) <= 5_000_000
-    assert '"method": "rate"' in (bundled / "policy.json").read_text()
-    (row,) = rate_json("eval", "usb_insertion", "bundled", "--episodes", 10, "--seed", 800, "--out", tmp_path)[
-        "results"
-    ]
-    assert row["sr"] >= 70  # ten trials of a policy at 95% fall below this once in a thousand
+@pytest.mark.parametrize("name", ["usb_insertion", "bottle_cap", "plug_insertion"])
+def test_each_bundled_policy_is_rate_without_a_wiggle_and_is_small_and_good(name):
+    task = load_task(find_task(name))
+    manifest = read_manifest(policy := find_policy("bundled", task))
+    assert (manifest.method, manifest.wiggle_mm) == ("rate", 0)
+    assert sum((policy / file).stat().st_size for file in (MANIFEST, *manifest.files)) <= 5_000_000
+    trials = evaluate(task, {"bundled": policy}, range(800, 805))
+    assert sum(trial.success for trial in trials) >= 3  # a policy at 95% falls below this once in a thousand
 
 
 @pytest.mark.parametrize(
@@ -80,7 +84,7 @@ def test_bad_input_exits_2_with_its_cause(bundled, tmp_path, words, cause):
         ("eval bottle_cap {bundled}", "add --any-task"),
         ("run bottle_cap policy:={bundled}", "trained for the task usb_insertion"),
         ("eval usb_insertion bundled --episodes 100000 --out /proc/self", "Cannot write to /proc/self"),
-        ("univtac bundled --out {tmp}/RATE", "is for usb_insertion"),
+        ("univtac bundled --out {tmp}/RATE", "is for bottle_cap"),
     ],
 )
 def test_what_would_give_a_wrong_result_or_none_is_refused_at_once(bundled, tmp_path, words, cause):

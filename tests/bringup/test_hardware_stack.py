@@ -163,7 +163,7 @@ def test_joint_states_go_on_while_the_arm_is_being_readied(emulator, rig_file, p
     states = probe.watch(JointState, "/joint_states")
     emulator.brakes_free.clear()
     with stack("robot_ip:=127.0.0.1", f"rig:={rig_file}", "nodes:=arm") as running, ThreadPoolExecutor(1) as pool:
-        opening = pool.submit(probe.call, "/rate/open")
+        opening = pool.submit(probe.call_new_arm, "/rate/open")
         running.wait_for(emulator.enabling.is_set)
         emulator.joints = emulator.joints + 0.01  # only a reading taken from now on can show this
         running.wait_for(lambda: opening.done() or (states and states[-1].position[0] > 0.005))
@@ -174,7 +174,7 @@ def test_joint_states_go_on_while_the_arm_is_being_readied(emulator, rig_file, p
 def test_the_arm_node_alone_needs_no_policy_and_refuses_to_start_without_touch(emulator, probe, tmp_path):
     rig_file = write_rig(tmp_path / "rig.yaml", emulator, {}, {})
     with stack("robot_ip:=127.0.0.1", "nodes:=arm", f"rig:={rig_file}"):
-        assert "no usable depth image" in probe.call("/rate/start").message
+        assert "no usable depth image" in probe.call_new_arm("/rate/start").message
     assert emulator.writes == []
 
 

@@ -2,12 +2,14 @@ import dataclasses
 import json
 import math
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from rate_core import RateError
+from rate_core.observation import Touch
 from rate_data import load_episode
 from rate_policy import Controller
 from rate_policy.aggregation import Aggregator
@@ -25,6 +27,11 @@ def folder(task, tmp_path_factory):
     return path
 
 
+@pytest.fixture
+def with_relative_touch():
+    return Path(__file__).parents[1] / "released/0.2.0/policy"
+
+
 def observations(task, count, seed=0):
     rng = np.random.default_rng(seed)
     return [observation(task, rng) for _ in range(count)]
@@ -34,7 +41,7 @@ def actions(controller, seen):
     return np.array([controller.step(each) for each in seen])
 
 
-@pytest.mark.parametrize("name", ["folder", "bundled"])
+@pytest.mark.parametrize("name", ["folder", "with_relative_touch"])
 def test_the_cached_history_through_onnx_equals_re_encoding_it_in_torch(request, task, name):
     path = request.getfixturevalue(name)
     controller, network = Controller.load(path), load_network(path)
@@ -91,10 +98,10 @@ def test_reset_leaves_nothing_of_the_last_episode(task, folder):
 def test_a_held_grasp_does_not_creep(bundled, demonstrations):
     controller = Controller.load(bundled)
     with load_episode(min(demonstrations.iterdir())) as episode:
-        seen, grip = episode.observation(40), episode.action[40, 7]
+        seen, touch, grip = episode.observation(40), episode.touch(40), episode.action[40, 7]
     for _ in range(400):
         # The gripper follows each target, and reads a little further shut than it was told.
-        seen.state[7] = controller.step(seen)[7] + 0.002
+        seen.state[7] = controller.step(seen, touch)[7] + 0.002
     assert controller.plan[0, 7] == pytest.approx(grip, abs=5e-4)
 
 
@@ -187,7 +194,8 @@ def test_frames_of_other_proportions_are_refused_unless_that_is_meant(task, bund
         Controller.load(bundled).step(wide)
     path = shutil.copytree(bundled, tmp_path / "copy") / "policy.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"image_sizes": {}}))
-    assert Controller.load(path.parent).step(wide).shape == (8,)
+    touch = dict.fromkeys(task.tactile, Touch(np.zeros((12, 16), np.float32), np.zeros((12, 16, 2), np.float32)))
+    assert Controller.load(path.parent).step(wide, touch).shape == (8,)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -18,14 +17,19 @@ from support.robots import XARM7
 from support.samples import random_policy
 
 
+@pytest.fixture(scope="module")
+def by_alert(bundled):
+    return read_manifest(bundled).model_copy(update={"wiggle_mm": 0.25, "wiggle_switch": "alert", "residual": None})
+
+
 def resized(policy, millimetres):
     path = policy / "policy.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"wiggle_mm": millimetres}))
     return policy
 
 
-def test_it_is_a_closed_circle_across_the_tool_that_neither_turns_nor_grips(task, bundled):
-    manifest, rng = read_manifest(bundled), np.random.default_rng(0)
+def test_it_is_a_closed_circle_across_the_tool_that_neither_turns_nor_grips(task, by_alert):
+    manifest, rng = by_alert, np.random.default_rng(0)
     for _ in range(20):
         positions = np.array(task.home) + rng.uniform(-0.4, 0.4, 8)
         steps = np.array([Wiggle(manifest).offset(step, positions, 1.0) for step in range(20)])
@@ -39,13 +43,14 @@ def test_it_is_a_closed_circle_across_the_tool_that_neither_turns_nor_grips(task
 
 
 @pytest.mark.parametrize("alert", [0.0, 0.05, float("nan")])
-def test_there_is_none_without_an_alert(task, bundled, alert):
-    wiggle, home = Wiggle(read_manifest(bundled)), np.array(task.home)
+def test_there_is_none_without_an_alert(task, by_alert, alert):
+    wiggle, home = Wiggle(by_alert), np.array(task.home)
     assert not wiggle.offset(3, home, wiggle.strength(3, home, None, alert)).any()
 
 
-def test_it_comes_with_contact_and_an_edit_turns_it_off(bundled, demonstrations, tmp_path):
-    controllers = Controller.load(bundled), Controller.load(resized(shutil.copytree(bundled, tmp_path / "still"), 0))
+def test_it_comes_with_the_alert_of_contact(bundled, by_alert, demonstrations):
+    manifests = by_alert, by_alert.model_copy(update={"wiggle_mm": 0})
+    controllers = [Controller(each, Controller.load(bundled).runtime) for each in manifests]
     with load_episode(min(demonstrations.iterdir())) as episode:
         tools = [
             [XARM7.tool_pose(each.step(episode.observation(t)))[:3, 3] for each in controllers]
@@ -93,6 +98,6 @@ def circle_mm(manifest, rate_hz):
     return 1000 * np.ptp(places[rate_hz:])
 
 
-def test_its_size_does_not_depend_on_the_rate(bundled):
-    sizes = [circle_mm(read_manifest(bundled), rate_hz) for rate_hz in (10, 20, 30, 60, 100)]
+def test_its_size_does_not_depend_on_the_rate(by_alert):
+    sizes = [circle_mm(by_alert, rate_hz) for rate_hz in (10, 20, 30, 60, 100)]
     assert sizes == pytest.approx([0.8] * 5, rel=0.2)

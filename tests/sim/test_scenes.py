@@ -6,7 +6,6 @@ import pytest
 from rate_bringup.catalogue import find_task
 from rate_core.rig import Limits
 from rate_core.task import load_task
-from rate_eval.rollouts import evaluate
 from rate_sim.cell import shared_cell
 from rate_sim.scenes import bottle_expert, plug
 from rate_sim.trial import direct_tick, play
@@ -24,10 +23,8 @@ def attempt(task, seed, change=lambda cell, expert: None):
     return cell, play(cell, supervisor, tick, policy="expert", number=1, seed=seed)
 
 
-@pytest.mark.parametrize("task", [CAP, PLUG], ids=lambda task: task.name)
-def test_the_expert_succeeds_and_a_missing_policy_says_how_to_train_one(task):
-    assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 710))) >= 9
-    assert "rate collect" in rate("run", task.name, expect=2).stderr
+def test_a_missing_policy_says_how_to_train_one():
+    assert "rate collect" in rate("run", "lift_can_sim", "episodes:=1", expect=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -49,10 +49,19 @@ class Probe:
     def publisher(self, message_type, topic, qos=10):
         return self.node.create_publisher(message_type, topic, qos)
 
-    def call(self, service):
+    def call_new_arm(self, service):
+        """DDS drops a reply if the server has not yet found the client. A later subscription's message shows it has."""
+        self._client(service)
+        wait_until(self.modes().copy)
+        return self.call(service)
+
+    def _client(self, service):
         if service not in self._clients:
             self._clients[service] = self.node.create_client(Trigger, service)
-        client = self._clients[service]
+        return self._clients[service]
+
+    def call(self, service):
+        client = self._client(service)
         wait_until(client.service_is_ready, lambda: service)
         answer = client.call_async(Trigger.Request())
         wait_until(answer.done, lambda: service)

@@ -66,9 +66,8 @@ def test_the_fastest_candidate_that_agrees_is_kept_and_is_what_loads(task, bundl
         load_episode(max(demonstrations.iterdir())),
     )
     assert fast.runtime.name == kept.name == result.runtime
-    errors = [
-        tool_error_mm(task, fast.step(seen), exact.step(seen)) for seen in map(episode.observation, range(len(episode)))
-    ]
+    steps = ((episode.observation(t), episode.touch(t)) for t in range(len(episode)))
+    errors = [tool_error_mm(task, fast.step(*step), exact.step(*step)) for step in steps]
     assert 0 < np.median(errors) < LIMITS.contact_mm
     assert not result.holds_rate
 

@@ -121,9 +121,9 @@ def ablations_table() -> Table:
 
 
 def seeds_table() -> Table:
-    pairs = [(default(CAP, "rate", seed), default(CAP, "tactile", seed)) for seed in range(3)]
-    rows = [[str(ours.train_seed), rates(ours), rates(other), *paired([ours], [other])] for ours, other in pairs]
-    return [["Training seed", "rate", "tactile", *_PAIRED], *rows]
+    pairs = [(default(task, "rate", seed), default(task, "tactile", seed)) for task in (USB, CAP) for seed in range(3)]
+    rows = [[ours.task, str(ours.train_seed), rates(ours), rates(its), *paired([ours], [its])] for ours, its in pairs]
+    return [["Task", "Training seed", "rate", "tactile", *_PAIRED], *rows]
 
 
 def _univtac_cells(policy: str) -> list[Cell]:

@@ -45,8 +45,8 @@ def test_each_bundled_policy_is_rate_without_a_wiggle_and_is_small_and_good(name
     manifest = read_manifest(policy := find_policy("bundled", task))
     assert (manifest.method, manifest.wiggle_mm) == ("rate", 0)
     assert sum((policy / file).stat().st_size for file in (MANIFEST, *manifest.files)) <= 5_000_000
-    trials = evaluate(task, {"bundled": policy}, range(800, 805))
-    assert sum(trial.success for trial in trials) >= 3  # a policy at 95% falls below this once in a thousand
+    trials = evaluate(task, {"bundled": policy}, range(800, 810))
+    assert sum(trial.success for trial in trials) >= 7  # a policy at 95% falls below this once in a thousand
 
 
 @pytest.mark.parametrize(

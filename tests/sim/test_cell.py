@@ -9,7 +9,7 @@ import pytest
 from rate_core import RateError
 from rate_core.rig import Limits
 from rate_core.touch import peak
-from rate_eval.rollouts import Rollout, roll_out
+from rate_eval.rollouts import Rollout, evaluate, roll_out
 from rate_sim.cell import Cell, shared_cell
 from rate_sim.collect import collect
 from rate_sim.requirements import check_simulable
@@ -97,6 +97,10 @@ def test_a_seed_fixes_the_episode_whatever_came_before(task):
     first, other, again = run(1), run(2), run(1)
     np.testing.assert_equal(first, again)
     assert first[0].max_force_n != other[0].max_force_n
+
+
+def test_the_expert_succeeds(task):
+    assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 710))) >= 9
 
 
 def test_a_process_that_has_drawn_can_go_on_to_train():

@@ -6,6 +6,7 @@ import pytest
 from rate_bringup.catalogue import find_task
 from rate_core.rig import Limits
 from rate_core.task import load_task
+from rate_eval.rollouts import evaluate
 from rate_sim.cell import shared_cell
 from rate_sim.scenes import bottle_expert, plug
 from rate_sim.trial import direct_tick, play
@@ -21,6 +22,11 @@ def attempt(task, seed, change=lambda cell, expert: None):
     change(cell, expert)
     tick = direct_tick(cell, supervisor, lambda *_: expert.step())
     return cell, play(cell, supervisor, tick, policy="expert", number=1, seed=seed)
+
+
+@pytest.mark.parametrize("task", [CAP, PLUG], ids=lambda task: task.name)
+def test_the_expert_succeeds(task):
+    assert sum(trial.success for trial in evaluate(task, {"expert": None}, range(700, 710))) >= 9
 
 
 def test_a_missing_policy_says_how_to_train_one():

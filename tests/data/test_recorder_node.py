@@ -9,6 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rosbags.rosbag2 import Reader
 from std_msgs.msg import String
 
+from rate_core import topics
 from rate_data.bags.storage import open_bag, storage_files
 from support.bags import contents, import_one
 from support.feed import Feed, await_recorder, recorder
@@ -32,12 +33,14 @@ def take(probe, task):
     return record
 
 
-def test_after_a_kill_earlier_takes_are_whole_and_the_last_is_recovered(probe, task, take, tmp_path):
+def test_after_a_kill_earlier_takes_are_whole_and_the_last_is_recovered(probe, task, take, tmp_path, monkeypatch):
+    # The feed sends a take in one burst, so when each topic is logged shows the machine's load, and not its clock.
+    monkeypatch.setattr("rate_data.bags.messages.check_clocks", lambda offsets_ns: None)
     statuses, last = probe.watch(String, "/rate/record/status", LATCHED), tmp_path / "unfinished/episode_0002"
 
     def on_disk():
         with open_bag(storage_files(last)) as bag:
-            return bag.counts["/joint_states", "sensor_msgs/msg/JointState"]
+            return list(bag.counts.values()).count(30) == len(topics.sensed(task))
 
     with recorder(tmp_path) as running:
         take(running, 21)
@@ -49,11 +52,11 @@ def test_after_a_kill_earlier_takes_are_whole_and_the_last_is_recovered(probe, t
         assert not probe.call("/rate/record/discard").success
         before = contents(tmp_path / "episode_0000")
         take(running, 30)
-        running.wait_for(lambda: on_disk() == 30 and statuses[-1].data == "recording episode_0002, 1 kept")
+        running.wait_for(lambda: on_disk() and statuses[-1].data == "recording episode_0002, 1 kept")
         os.kill(running.child("recorder"), signal.SIGKILL)
         running.wait()
     episode, note = import_one(task, last)
-    assert len(episode) >= 28 and "cut short" in note
+    assert len(episode) == 29 and "cut short" in note
     with recorder(tmp_path) as running:
         running.wait_for(f"Recovered {last}")
     with Reader(last) as reader:

@@ -49,8 +49,8 @@ def fit_residual(successes: Sequence[Sequence[Recalled]], fields: Sequence[str])
         parts = (folds == fold for fold in range(_FOLDS))
         return np.vstack([features[out] @ _solve(features[~out], targets[~out], ridge) - targets[out] for out in parts])
 
-    ridge = min(_RIDGES, key=lambda each: np.square(held_out_misses(each)).sum())
-    weights, misses = _GAIN * _solve(features, targets, ridge).T / sizes, held_out_misses(ridge)
+    ridge, misses = min(((each, held_out_misses(each)) for each in _RIDGES), key=lambda fit: np.square(fit[1]).sum())
+    weights = _GAIN * _solve(features, targets, ridge).T / sizes
     variances, axes = np.linalg.eigh(misses.T @ misses / len(misses))
     spread = _TEMPERATURE * axes * np.sqrt(variances.clip(0)) @ axes.T
     values = {"fields": fields, "lags_s": LAGS_S, "bound_mm": _BOUND_MM}

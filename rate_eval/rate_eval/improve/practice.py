@@ -11,6 +11,7 @@ from rate_core.observation import Touch
 from rate_core.rig import Limits
 from rate_core.task import Task
 from rate_eval.rollouts import shared_controller
+from rate_policy import Controller
 from rate_policy.config import LAGS_S
 from rate_policy.touch_history import Recalled, TouchHistory
 from rate_sim.cell import shared_cell
@@ -34,6 +35,7 @@ class Practised:
 def practise(task: Task, policy: Path, fields: Sequence[str], seed: int) -> Practised:
     """An expert that plays a script cannot take over midway, so there the policy is on its own."""
     cell, controller = shared_cell(task), shared_controller(policy, task)
+    assert isinstance(controller, Controller)
     cell.reset(seed)
     supervisor, history = cell.supervisor(Limits()), TouchHistory(task, fields, LAGS_S)
     patience, allowance = round(_PATIENCE_S * task.rate_hz), round(_TAKEOVER_S * task.rate_hz)
@@ -52,5 +54,6 @@ def practise(task: Task, policy: Path, fields: Sequence[str], seed: int) -> Prac
         controller.step(observation, touch)
         return controller.plan
 
-    trial = play(cell, supervisor, direct_tick(cell, supervisor, plan), policy="practice", number=1, seed=seed)
+    tick = direct_tick(cell, supervisor, plan, cameras_due=controller.cameras_due)
+    trial = play(cell, supervisor, tick, policy="practice", number=1, seed=seed)
     return Practised(steps, trial.success, corrected / task.rate_hz)

@@ -20,11 +20,12 @@ def write_video(
     """A function that adds a frame, uint8 (H, W, 3)."""
     with av.open(file, "w", "mp4") as container:
         stream = container.add_stream("libx264", Fraction(rate_hz).limit_denominator(1000), dict(purpose[1]))
-        stream.pix_fmt = purpose[0]
+        codec = stream.codec_context
+        codec.pix_fmt = purpose[0]
 
         def add(image: np.ndarray) -> None:
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = image.shape[:2]
+            if not codec.is_open:
+                codec.height, codec.width = image.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
 
         yield add

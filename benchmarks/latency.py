@@ -3,7 +3,7 @@
     .venv/bin/python benchmarks/latency.py POLICY
 
 Frames are 640x480 and 320x240, at the policy's rate, and stamped as they are published.
-The publisher and the listener share the machine.
+A policy with a residual also gets depth and shear. The publisher and the listener share the machine.
 """
 
 import os
@@ -12,6 +12,7 @@ import sys
 import time
 from bisect import bisect_right
 from functools import partial
+from itertools import product
 
 from harness import TASK, report, spread, timings_ms
 from sensor_msgs.msg import JointState
@@ -32,10 +33,13 @@ PHASES, STEPS = 5, 40
 
 def main() -> None:
     controller = Controller.load(policy := find_policy(sys.argv[1], TASK))
-    seen, _ = rig_frames(TASK, 1)[0]
-    tick = spread(timings_ms(partial(controller.step, seen), 50))
+    seen, felt = rig_frames(TASK, 1)[0]
+    tick = spread(timings_ms(partial(controller.step, seen, felt), 50))
     arrays = [*seen.cameras.values(), *seen.tactile.values()]
     sent = {topic: array_to_image(array, 0, "") for topic, array in zip(topics.pictures(TASK), arrays, strict=True)}
+    if controller.manifest.residual is not None:
+        for pad, field in product(TASK.tactile, TASK.touch_fields):
+            sent[topics.tactile_field(pad, field)] = array_to_image(getattr(felt[pad], field), 0, "")
     sent[topics.JOINT_STATES] = JointState(name=list(TASK.joints), position=list(TASK.home))
     parameters = [f"task:={find_task(TASK.name)}", f"policy:={policy}", "allow_sim_policy:=true"]
     command = [

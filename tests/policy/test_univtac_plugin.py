@@ -15,13 +15,14 @@ from rate_core.task import load_task
 from rate_data import load_episode
 from rate_data.importer import import_episodes
 from rate_policy import Controller
+from rate_policy.folder import read_manifest, write_manifest
 from rate_policy.univtac_plugin import write_plugin
 from rate_training.dataset import Dataset
 from rate_training.train import train
 from support.bags import RIG
 from support.commands import rate
 from support.datasets import write_univtac
-from support.samples import tiny_settings
+from support.samples import random_policy, tiny_settings
 
 
 def test_the_plug_in_feeds_the_network_what_training_does(tmp_path):
@@ -64,3 +65,11 @@ def test_a_policy_for_another_arm_or_the_wrong_folder_is_refused(bundled, tmp_pa
     (tmp_path / "policy/_base_policy.py").touch()
     with pytest.raises(RateError, match="cannot be the plug-in's folder"):
         write_plugin([bundled], tmp_path / "policy")
+
+
+def test_an_improved_policy_is_refused_since_the_benchmark_gives_no_depth_or_shear(bundled, tmp_path):
+    random_policy(policy := tmp_path / "improved", load_task(find_task("insert_hole_sim")))
+    write_manifest(policy, read_manifest(policy).model_copy(update={"residual": read_manifest(bundled).residual}))
+    with pytest.raises(RateError, match="as it was before `rate improve`"):
+        write_plugin([policy], tmp_path / "RATE")
+    assert not (tmp_path / "RATE").exists()

@@ -17,6 +17,7 @@ from rate_core.task import Task
 from rate_data.trial_log import Trial
 from rate_eval.command_record import CommandRecord
 from rate_policy import Controller
+from rate_policy.folder import MANIFEST
 from rate_policy.loading import AnyController, PolicyPlace, open_policy
 from rate_policy.outside.runner import PolicyRunner
 from rate_sim.cell import shared_cell
@@ -105,13 +106,16 @@ def roll_out(task: Task, rollout: Rollout, watch: Watcher | None = None) -> Tria
 
 def shared_controller(place: PolicyPlace, task: Task, latency_ms: float = 0.0) -> AnyController:
     """This process's one controller for a policy, reset."""
-    controller = _controller(place, task, latency_ms)
+    # A folder may come to hold another policy. Its manifest has the checksums of all the rest.
+    saved = isinstance(place, Path) and (path := place / MANIFEST).is_file()
+    manifest = path.read_bytes() if saved else None
+    controller = _controller(place, task, latency_ms, manifest)
     controller.reset()
     return controller
 
 
 @cache
-def _controller(place: PolicyPlace, task: Task, latency_ms: float) -> AnyController:
+def _controller(place: PolicyPlace, task: Task, latency_ms: float, _manifest: bytes | None) -> AnyController:
     controller = open_policy(place, task, latency_ms=latency_ms, threads=1)  # other cores have rollouts of their own
     if isinstance(controller, PolicyRunner):
         atexit.register(controller.close)

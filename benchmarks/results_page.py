@@ -5,6 +5,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -19,13 +20,15 @@ from rate_eval.tables import Table, markdown
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 NOT_RUN = "not run"
-# From the paper's Table III, SR and CSSR on each of TASKS; and from its Table II, the average over UniVTAC.
+# From the paper's Table III, SR and CSSR on each of TASKS; and from its Table II, SR on average and on the key.
 _PAPER_ROBOT = {
     "ACT (Vision Only)": ((0, 0), (15, 33.33), (30, 33.33)),
     "ACT+UniVTAC": ((30, 0), (35, 85.71), (50, 70)),
     "RATE": ((75, 93.33), (85, 100), (60, 83.33)),
 }
-_PAPER_ABLATION = dict(zip(("tactile", *ABLATIONS, "rate-plain"), (44.0, 56.1, 57.5, 56.0, 56.0, 71.8), strict=True))
+_TABLE_II = "tactile", *ABLATIONS, "rate-plain"
+_PAPER_ABLATION = dict(zip(_TABLE_II, (44.0, 56.1, 57.5, 56.0, 56.0, 71.8), strict=True))
+_KEY, _PAPER_KEY = "pull_out_key_sim", dict(zip(_TABLE_II, (51, 65, 81, 78, 68, 97), strict=True))
 # From its Table I, in its order.
 _UNIVTAC = "pull_out_key insert_hole insert_HDMI insert_tube lift_bottle lift_can put_bottle_in_shelf grasp_classify"
 _PAPER_UNIVTAC = {
@@ -34,6 +37,8 @@ _PAPER_UNIVTAC = {
     "ACT+UniVTAC (Retrained)": (59, 23, 15, 37, 89, 47, 10, 99),
     "RATE": (97, 71, 42, 78, 74, 76, 36, 100),
 }
+_SECOND = "univtac_second"  # the folder of another training on the eight tasks
+_PRACTICE_PAIRS = ("rate", "tactile"), ("rate-improved", "tactile-improved"), ("rate-improved", "rate")
 _PAIRED = ["Difference in SR", "95% interval", "p"]
 
 
@@ -99,7 +104,7 @@ def paper_table() -> Table:
 def differences_table() -> Table:
     """For each task, and then for all three pooled."""
     rows = []
-    for pair in (("rate", "tactile"), ("rate-improved", "tactile-improved"), ("rate-improved", "rate")):
+    for pair in _PRACTICE_PAIRS:
         first, second = map(on_three, pair)
         each = (paired([one], [other]) for one, other in zip(first, second, strict=True))
         brief = (f"{difference} ({interval})" if interval else difference for difference, interval, _ in each)
@@ -126,28 +131,61 @@ def seeds_table() -> Table:
     return [["Task", "Training seed", "rate", "tactile", *_PAIRED], *rows]
 
 
-def _univtac_cells(policy: str) -> list[Cell]:
-    return [Cell(f"{task}_sim", policy, 0, "univtac") for task in _UNIVTAC.split()]
+def _univtac_cells(policy: str, folder: str = "univtac") -> list[Cell]:
+    return [Cell(f"{task}_sim", policy, 0, folder) for task in _UNIVTAC.split()]
 
 
-def univtac_differences_table() -> Table:
-    rows = [
-        [f"{policy} less tactile", *paired(_univtac_cells(policy), _univtac_cells("tactile"))]
-        for policy in ("vision", "vital", "rate-plain", "rate")
-    ]
-    return [["All eight tasks", *_PAIRED], *rows]
+def _success_rates(cells: list[Cell]) -> list[float]:
+    """Each one's SR, or none if one has not run."""
+    return [score(trials(cell))[0].sr for cell in cells] if trials(*cells) else []
+
+
+def _with_mean(name: str, success_rates: Sequence[float]) -> list[str]:
+    return [name, *(f"{sr:.0f}" for sr in success_rates), f"{mean(success_rates):.1f}"]
 
 
 def univtac_table() -> Table:
     """A policy has a row once it has run on all eight."""
-    tasks, rows = _UNIVTAC.split(), {}
-    for policy in ("vision", "vital", "tactile", "rate-plain", "rate", "expert"):
-        found = {row.task: row.sr for row in score(trials(*_univtac_cells(policy)))}
-        if found:
-            rows[f"Ours: {policy}"] = [found[f"{task}_sim"] for task in tasks]
-    rows |= {f"The paper's: {name}": each for name, each in _PAPER_UNIVTAC.items()}
-    lines = [[name, *(f"{sr:.0f}" for sr in each), f"{mean(each):.1f}"] for name, each in rows.items()]
-    return [["SR in percent", *tasks, "Mean"], *lines]
+    policies = "vision", "vital", "tactile", "rate-plain", "rate", "expert"
+    rows = {f"Ours: {policy}": _success_rates(_univtac_cells(policy)) for policy in policies}
+    rows |= {f"The paper's: {name}": list(each) for name, each in _PAPER_UNIVTAC.items()}
+    return [["SR in percent", *_UNIVTAC.split(), "Mean"], *(_with_mean(*row) for row in rows.items() if row[1])]
+
+
+def _univtac_differences(folder: str, pairs: Sequence[tuple[str, str]]) -> Table:
+    rows = [[" less ".join(pair), *paired(*(_univtac_cells(policy, folder) for policy in pair))] for pair in pairs]
+    return [["All eight tasks", *_PAIRED], *rows]
+
+
+def univtac_differences_table() -> Table:
+    return _univtac_differences("univtac", [(each, "tactile") for each in ("vision", "vital", "rate-plain", "rate")])
+
+
+def second_training_table() -> Table:
+    policies = "tactile", "rate", "tactile-improved", "rate-improved"
+    rows = {policy: _success_rates(_univtac_cells(policy, _SECOND)) for policy in policies}
+    return [["SR in percent", *_UNIVTAC.split(), "Mean"], *(_with_mean(*row) for row in rows.items() if row[1])]
+
+
+def second_differences_table() -> Table:
+    return _univtac_differences(_SECOND, _PRACTICE_PAIRS)
+
+
+def key_ablations_table() -> Table:
+    """Table II's rows, and then ours."""
+    rows = {policy: Cell(_KEY, policy, 0, _SECOND) for policy in (*_PAPER_KEY, "rate")}
+    rows["rate-plain"] = Cell(_KEY, "rate-plain", 0, "univtac")
+    rows["rate, with no history of touch"] = Cell(_KEY, "rate", 0, "no_touch_history")
+    lines = [
+        [
+            name,
+            rates(cell),
+            *(["", "", ""] if name == "tactile" else paired([cell], [rows["tactile"]])),
+            str(_PAPER_KEY.get(name, "")),
+        ]
+        for name, cell in rows.items()
+    ]
+    return [["Policy", "SR / CSSR", *_PAIRED, "The paper's SR on its key"], *lines]
 
 
 def lerobot_table() -> Table:
@@ -204,6 +242,9 @@ TABLES = {
     "seeds": seeds_table,
     "univtac": univtac_table,
     "univtac_differences": univtac_differences_table,
+    "second_training": second_training_table,
+    "second_differences": second_differences_table,
+    "key_ablations": key_ablations_table,
     "lerobot": lerobot_table,
     "cadence": cadence_table,
     "other_rig": other_rig_table,

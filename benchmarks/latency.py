@@ -3,7 +3,7 @@
     .venv/bin/python benchmarks/latency.py POLICY
 
 Frames are 640x480 and 320x240, at the policy's rate, and stamped as they are published.
-A policy with a residual also gets depth and shear. The publisher and the listener share the machine.
+A policy that reads depth and shear gets those too. The publisher and the listener share the machine.
 """
 
 import os
@@ -37,7 +37,7 @@ def main() -> None:
     tick = spread(timings_ms(partial(controller.step, seen, felt), 50))
     arrays = [*seen.cameras.values(), *seen.tactile.values()]
     sent = {topic: array_to_image(array, 0, "") for topic, array in zip(topics.pictures(TASK), arrays, strict=True)}
-    if controller.manifest.residual is not None:
+    if controller.manifest.reads_load:
         for pad, field in product(TASK.tactile, TASK.touch_fields):
             sent[topics.tactile_field(pad, field)] = array_to_image(getattr(felt[pad], field), 0, "")
     sent[topics.JOINT_STATES] = JointState(name=list(TASK.joints), position=list(TASK.home))

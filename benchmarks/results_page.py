@@ -5,7 +5,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -112,17 +112,23 @@ def differences_table() -> Table:
     return [["Difference in SR", *TASKS, "All three", *_PAIRED[1:]], *rows]
 
 
-def ablations_table() -> Table:
+def _against_tactile(cells: Mapping[str, Cell], heading: str, published: Mapping[str, float]) -> Table:
+    """The last column, under `heading`, has the paper's figures."""
     rows = [
         [
-            policy,
-            rates(Cell(USB, policy)),
-            *(["", "", ""] if policy == "tactile" else paired([Cell(USB, policy)], [Cell(USB, "tactile")])),
-            str(_PAPER_ABLATION.get(policy, "")),
+            name,
+            rates(cell),
+            *(["", "", ""] if name == "tactile" else paired([cell], [cells["tactile"]])),
+            str(published.get(name, "")),
         ]
-        for policy in (*_PAPER_ABLATION, "rate-paper")
+        for name, cell in cells.items()
     ]
-    return [["Policy", "SR / CSSR", *_PAIRED, "The paper's SR on UniVTAC"], *rows]
+    return [["Policy", "SR / CSSR", *_PAIRED, heading], *rows]
+
+
+def ablations_table() -> Table:
+    cells = {policy: Cell(USB, policy) for policy in (*_TABLE_II, "rate-paper")}
+    return _against_tactile(cells, "The paper's SR on UniVTAC", _PAPER_ABLATION)
 
 
 def seeds_table() -> Table:
@@ -131,25 +137,27 @@ def seeds_table() -> Table:
     return [["Task", "Training seed", "rate", "tactile", *_PAIRED], *rows]
 
 
-def _univtac_cells(policy: str, folder: str = "univtac") -> list[Cell]:
+def _univtac_cells(policy: str, folder: str) -> list[Cell]:
     return [Cell(f"{task}_sim", policy, 0, folder) for task in _UNIVTAC.split()]
 
 
-def _success_rates(cells: list[Cell]) -> list[float]:
-    """Each one's SR, or none if one has not run."""
-    return [score(trials(cell))[0].sr for cell in cells] if trials(*cells) else []
+def _success_rates(policy: str, folder: str = "univtac") -> list[float]:
+    """On each of the eight tasks, or none if one has not run."""
+    cells = _univtac_cells(policy, folder)
+    found = {row.task: row.sr for row in score(trials(*cells))}
+    return [found[cell.task] for cell in cells] if found else []
 
 
-def _with_mean(name: str, success_rates: Sequence[float]) -> list[str]:
-    return [name, *(f"{sr:.0f}" for sr in success_rates), f"{mean(success_rates):.1f}"]
+def _by_task(rows: Mapping[str, Sequence[float]]) -> Table:
+    """A policy has a row once it has run on all eight."""
+    lines = [[name, *(f"{sr:.0f}" for sr in each), f"{mean(each):.1f}"] for name, each in rows.items() if each]
+    return [["SR in percent", *_UNIVTAC.split(), "Mean"], *lines]
 
 
 def univtac_table() -> Table:
-    """A policy has a row once it has run on all eight."""
     policies = "vision", "vital", "tactile", "rate-plain", "rate", "expert"
-    rows = {f"Ours: {policy}": _success_rates(_univtac_cells(policy)) for policy in policies}
-    rows |= {f"The paper's: {name}": list(each) for name, each in _PAPER_UNIVTAC.items()}
-    return [["SR in percent", *_UNIVTAC.split(), "Mean"], *(_with_mean(*row) for row in rows.items() if row[1])]
+    ours = {f"Ours: {policy}": _success_rates(policy) for policy in policies}
+    return _by_task(ours | {f"The paper's: {name}": each for name, each in _PAPER_UNIVTAC.items()})
 
 
 def _univtac_differences(folder: str, pairs: Sequence[tuple[str, str]]) -> Table:
@@ -163,8 +171,7 @@ def univtac_differences_table() -> Table:
 
 def second_training_table() -> Table:
     policies = "tactile", "rate", "tactile-improved", "rate-improved"
-    rows = {policy: _success_rates(_univtac_cells(policy, _SECOND)) for policy in policies}
-    return [["SR in percent", *_UNIVTAC.split(), "Mean"], *(_with_mean(*row) for row in rows.items() if row[1])]
+    return _by_task({policy: _success_rates(policy, _SECOND) for policy in policies})
 
 
 def second_differences_table() -> Table:
@@ -172,20 +179,9 @@ def second_differences_table() -> Table:
 
 
 def key_ablations_table() -> Table:
-    """Table II's rows, and then ours."""
-    rows = {policy: Cell(_KEY, policy, 0, _SECOND) for policy in (*_PAPER_KEY, "rate")}
-    rows["rate-plain"] = Cell(_KEY, "rate-plain", 0, "univtac")
-    rows["rate, with no history of touch"] = Cell(_KEY, "rate", 0, "no_touch_history")
-    lines = [
-        [
-            name,
-            rates(cell),
-            *(["", "", ""] if name == "tactile" else paired([cell], [rows["tactile"]])),
-            str(_PAPER_KEY.get(name, "")),
-        ]
-        for name, cell in rows.items()
-    ]
-    return [["Policy", "SR / CSSR", *_PAIRED, "The paper's SR on its key"], *lines]
+    cells = {policy: Cell(_KEY, policy, 0, _SECOND) for policy in ("tactile", *ABLATIONS, "rate")}
+    cells["rate, with no history of touch"] = Cell(_KEY, "rate", 0, "no_touch_history")
+    return _against_tactile(cells, "The paper's SR on its key", _PAPER_KEY)
 
 
 def lerobot_table() -> Table:

@@ -30,7 +30,7 @@ class Schema(pydantic.BaseModel):
                 close = difflib.get_close_matches(str(key).lower(), known, n=1)
                 hint = f"did you mean '{close[0]}'?" if close else f"the keys are {', '.join(known)}"
                 raise ValueError(f"unknown key '{key}'; {hint}")
-            if isinstance(value, bool) and known[key].annotation is not bool:
+            if isinstance(value, bool) and known[key].annotation not in (bool, bool | None):
                 raise ValueError(f"'{key}' cannot be true or false; if it is text, put it in quotes")
         return values
 

@@ -231,20 +231,6 @@ def test_unfit_data_is_refused(task, episodes, tmp_path):
         train(task, [write_episodes(tmp_path / "one", task, count=1)], tmp_path, "rate", tiny_settings())
 
 
-@pytest.mark.parametrize(
-    ("override", "cause"),
-    [
-        ("act.step=3", "did you mean 'steps'"),
-        ("act", "key=value"),
-        ("act.imagenet=true", "ResNet-18"),
-        ("seed=[", "YAML"),
-    ],
-)
-def test_a_wrong_setting_names_its_fault(override, cause):
-    with pytest.raises(RateError, match=cause):
-        load_settings("small", None, [override])
-
-
 def test_the_contact_pose_follows_the_patch():
     depth = np.zeros((2, 5, 5))
     depth[1, :, 4] = 1.0

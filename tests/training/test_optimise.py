@@ -79,14 +79,16 @@ def test_a_policy_that_hardly_moves_goes_wholly_into_int8(task, demonstrations, 
         assert operation in {node.op_type for node in onnx.load(policy / f"runtime/{part}.int8.onnx").graph.node}
 
 
-def test_an_int8_encoder_is_right_on_average_over_its_samples(task, tmp_path):
+def test_an_int8_encoder_is_close_on_each_sample_and_right_on_average(task, tmp_path):
     random_policy(policy := tmp_path / "policy", task)
-    manifest = read_manifest(policy)
-    size, rng = manifest.network.vision.size, np.random.default_rng(0)
-    images = list(rng.integers(0, 256, (12, 1, size, size, 3), np.uint8))
+    size, rng = read_manifest(policy).network.vision.size, np.random.default_rng(0)
+    # Flat colours, as on a gel. In noise, pooling leaves few negative values for a lost ReLU to let through.
+    images = list(np.tile(rng.integers(0, 256, (12, 1, 1, 1, 3), np.uint8), (size, size, 1)))
     quantise_encoder(policy / "view.onnx", tmp_path / "int8.onnx", images)
-    exact, fast = Graph(policy / "view.onnx"), Graph(tmp_path / "int8.onnx")
-    errors = np.array([fast({"camera": each})["view"] - exact({"camera": each})["view"] for each in images])
+    graphs = Graph(policy / "view.onnx"), Graph(tmp_path / "int8.onnx")
+    exact, fast = (np.array([graph({"camera": each})["view"] for each in images]) for graph in graphs)
+    errors = fast - exact
+    assert errors.std() < 0.1 * exact.std(axis=0).mean()
     assert np.abs(errors.mean(axis=0)).max() < 0.01 * errors.std()
 
 

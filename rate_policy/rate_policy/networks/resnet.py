@@ -28,6 +28,15 @@ class _Block(nn.Module):
         return (self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_())) + self.downsample(x)).relu_()
 
 
+class _RectifiedPool(nn.MaxPool2d):
+    """ReLU and pooling, which give the same result in either order."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if self.training:  # ReLU on a quarter of the values
+            return super().forward(x).relu()
+        return super().forward(x.relu())  # ONNX Runtime's quantiser drops a ReLU that follows pooling
+
+
 class ResNet(nn.Sequential):
     """Images (N, 3, size, size) to feature maps (N, widths[-1], cells, cells)."""
 
@@ -36,9 +45,7 @@ class ResNet(nn.Sequential):
         inputs = config.widths[0]
         self.conv1 = nn.Conv2d(3, inputs, 7, 2, 3, bias=False)
         self.bn1 = nn.BatchNorm2d(inputs)
-        # The same result as ReLU then pooling, on a quarter of the values.
-        self.maxpool = nn.MaxPool2d(3, 2, 1)
-        self.relu = nn.ReLU()
+        self.maxpool = _RectifiedPool(3, 2, 1)
         for number, width in enumerate(config.widths, 1):
             rest = [_Block(width, width, 1) for _ in range(config.blocks - 1)]
             self.add_module(f"layer{number}", nn.Sequential(_Block(inputs, width, 1 if number == 1 else 2), *rest))

@@ -21,7 +21,10 @@ class Graph:
         options.intra_op_num_threads = threads or cores()
         # Idle threads would otherwise spin between ticks, on cores that the other nodes need.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        # That fusion's kernel is slower than the sum and the layer norm that it replaces.
+        self._session = onnxruntime.InferenceSession(
+            path, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+        )
         self.inputs = [node.name for node in self._session.get_inputs()]
         self._outputs = [node.name for node in self._session.get_outputs()]
 

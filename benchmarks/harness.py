@@ -71,6 +71,7 @@ def lerobot() -> Iterator[Callable[..., Any]]:
             print(json.dumps(words), file=peer.stdin, flush=True)
             return json.loads(peer.stdout.readline())
 
+        call("version")  # wait for its imports, which would share the cores with whatever is timed first
         yield call
 
 

@@ -3,7 +3,8 @@
     LEROBOT_PYTHON=... .venv/bin/python benchmarks/tick.py POLICY DIR [SMALL_POLICY]
 
 POLICY is of the paper preset, as `rate train` left it, and DIR holds its episodes. It is also timed without its
-cadence, as `to-the-letter` runs. Cameras are 640x480 and pads 320x240.
+cadence, as `to-the-letter` runs, and with its encoders in full precision, as when `rate optimize` refuses them in int8.
+Cameras are 640x480 and pads 320x240.
 """
 
 import itertools
@@ -22,7 +23,7 @@ from rate_perception.gelsight import render
 from rate_policy import Controller
 from rate_policy.export import load_network, save_policy
 from rate_policy.folder import read_manifest
-from rate_policy.runtime.cpu import full_precision
+from rate_policy.runtime.cpu import CpuRuntime, Graph, full_precision
 from rate_training.optimise.optimise import optimise
 
 ROUNDS, STEPS = 8, {"cpu": 15, "cuda": 250}  # whole cycles of a cadence
@@ -35,11 +36,18 @@ def without_cadence(policy: Path, episodes: Path, copy: Path) -> Path:
     return optimise(copy, [episodes]).policy
 
 
+def with_int8_transformer(policy: Path) -> Controller:
+    manifest = read_manifest(policy)
+    paths = [*(policy / name for name in manifest.graphs[:-1]), policy / "runtime/transformer.int8.onnx"]
+    return Controller(manifest, CpuRuntime("cpu int8 transformer", list(map(Graph, paths))))
+
+
 def main() -> None:
     policy, episodes, frames = Path(sys.argv[1]), Path(sys.argv[2]), itertools.cycle(rig_frames(TASK, 24))
     fastest = Controller.load(policy)
     exact = Controller(fastest.manifest, full_precision(policy, fastest.manifest))
-    controllers = {each.runtime.name: each for each in (exact, Controller.load(policy, threads=cores()), fastest)}
+    timed = exact, with_int8_transformer(policy), Controller.load(policy, threads=cores()), fastest
+    controllers = {each.runtime.name: each for each in timed}
     with tempfile.TemporaryDirectory() as scratch:
         plain = Controller.load(without_cadence(policy, episodes, Path(scratch, "policy")))
     controllers[f"{plain.runtime.name}, no cadence"] = plain

@@ -7,11 +7,12 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from statistics import mean
 
-from cells import ABLATIONS, CADENCE_CELLS, CAP, TASKS, TRIALS, UR5E, USB, Cell
+from cells import ABLATIONS, CADENCE_CELLS, CAP, PLUG, TASKS, TRIALS, UR5E, USB, Cell
 
 from rate_data.trial_log import Trial, read_trials
 from rate_eval.comparison import compare
@@ -20,7 +21,7 @@ from rate_eval.tables import Table, markdown
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 NOT_RUN = "not run"
-# From the paper's Table III, SR and CSSR on each of TASKS; and from its Table II, SR on average and on the key.
+# From the paper's Table III, SR and CSSR on each of TASKS; and from its Table II, SR on average and on _CONTACT_RICH.
 _PAPER_ROBOT = {
     "ACT (Vision Only)": ((0, 0), (15, 33.33), (30, 33.33)),
     "ACT+UniVTAC": ((30, 0), (35, 85.71), (50, 70)),
@@ -28,9 +29,17 @@ _PAPER_ROBOT = {
 }
 _TABLE_II = "tactile", *ABLATIONS, "rate-plain"
 _PAPER_ABLATION = dict(zip(_TABLE_II, (44.0, 56.1, 57.5, 56.0, 56.0, 71.8), strict=True))
-_KEY, _PAPER_KEY = "pull_out_key_sim", dict(zip(_TABLE_II, (51, 65, 81, 78, 68, 97), strict=True))
+_PAPER_CONTACT_RICH = (
+    (51, 30, 16, 49),
+    (65, 31, 31, 59),
+    (81, 32, 18, 66),
+    (78, 41, 14, 66),
+    (68, 46, 25, 56),
+    (97, 71, 42, 78),
+)
 # From its Table I, in its order.
-_UNIVTAC = "pull_out_key insert_hole insert_HDMI insert_tube lift_bottle lift_can put_bottle_in_shelf grasp_classify"
+_CONTACT_RICH = "pull_out_key", "insert_hole", "insert_HDMI", "insert_tube"
+_UNIVTAC = *_CONTACT_RICH, "lift_bottle", "lift_can", "put_bottle_in_shelf", "grasp_classify"
 _PAPER_UNIVTAC = {
     "ACT (Vision Only)": (28, 19, 15, 45, 42, 20, 28, 50),
     "VITaL": (47, 25, 6, 34, 72, 8, 32, 100),
@@ -112,23 +121,17 @@ def differences_table() -> Table:
     return [["Difference in SR", *TASKS, "All three", *_PAIRED[1:]], *rows]
 
 
-def _against_tactile(cells: Mapping[str, Cell], heading: str, published: Mapping[str, float]) -> Table:
-    """The last column, under `heading`, has the paper's figures."""
+def ablations_table() -> Table:
     rows = [
         [
-            name,
-            rates(cell),
-            *(["", "", ""] if name == "tactile" else paired([cell], [cells["tactile"]])),
-            str(published.get(name, "")),
+            policy,
+            rates(cell := Cell(USB, policy)),
+            *(["", "", ""] if policy == "tactile" else paired([cell], [Cell(USB, "tactile")])),
+            str(_PAPER_ABLATION.get(policy, "")),
         ]
-        for name, cell in cells.items()
+        for policy in (*_TABLE_II, "rate-paper")
     ]
-    return [["Policy", "SR / CSSR", *_PAIRED, heading], *rows]
-
-
-def ablations_table() -> Table:
-    cells = {policy: Cell(USB, policy) for policy in (*_TABLE_II, "rate-paper")}
-    return _against_tactile(cells, "The paper's SR on UniVTAC", _PAPER_ABLATION)
+    return [["Policy", "SR / CSSR", *_PAIRED, "The paper's SR on UniVTAC"], *rows]
 
 
 def seeds_table() -> Table:
@@ -137,21 +140,29 @@ def seeds_table() -> Table:
     return [["Task", "Training seed", "rate", "tactile", *_PAIRED], *rows]
 
 
-def _univtac_cells(policy: str, folder: str) -> list[Cell]:
-    return [Cell(f"{task}_sim", policy, 0, folder) for task in _UNIVTAC.split()]
+def practice_variants_table() -> Table:
+    names = "before", "residual", "failures-too", "weighted-by-speed", "retrained", "retrained-residual"
+    cells = [Cell(PLUG, name, 0, "practice_variants") for name in names]
+    seconds = [mean(trial.seconds for trial in trials(cell) if trial.success) for cell in cells]
+    rows = [[cell.policy, rates(cell), f"{each:.1f}"] for cell, each in zip(cells, seconds, strict=True)]
+    return [["Variant", "SR / CSSR", "Mean seconds to success"], *rows]
 
 
-def _success_rates(policy: str, folder: str = "univtac") -> list[float]:
-    """On each of the eight tasks, or none if one has not run."""
-    cells = _univtac_cells(policy, folder)
+def _univtac_cells(policy: str, folder: str, tasks: Sequence[str] = _UNIVTAC) -> list[Cell]:
+    return [Cell(f"{task}_sim", policy, 0, folder) for task in tasks]
+
+
+def _success_rates(policy: str, folder: str = "univtac", tasks: Sequence[str] = _UNIVTAC) -> list[float]:
+    """On each task, or none if one has not run."""
+    cells = _univtac_cells(policy, folder, tasks)
     found = {row.task: row.sr for row in score(trials(*cells))}
     return [found[cell.task] for cell in cells] if found else []
 
 
-def _by_task(rows: Mapping[str, Sequence[float]]) -> Table:
-    """A policy has a row once it has run on all eight."""
+def _by_task(rows: Mapping[str, Sequence[float]], tasks: Sequence[str] = _UNIVTAC) -> Table:
+    """A policy has a row once it has run on every task."""
     lines = [[name, *(f"{sr:.0f}" for sr in each), f"{mean(each):.1f}"] for name, each in rows.items() if each]
-    return [["SR in percent", *_UNIVTAC.split(), "Mean"], *lines]
+    return [["SR in percent", *tasks, "Mean"], *lines]
 
 
 def univtac_table() -> Table:
@@ -178,10 +189,31 @@ def second_differences_table() -> Table:
     return _univtac_differences(_SECOND, _PRACTICE_PAIRS)
 
 
-def key_ablations_table() -> Table:
-    cells = {policy: Cell(_KEY, policy, 0, _SECOND) for policy in ("tactile", *ABLATIONS, "rate")}
-    cells["rate, with no history of touch"] = Cell(_KEY, "rate", 0, "no_touch_history")
-    return _against_tactile(cells, "The paper's SR on its key", _PAPER_KEY)
+def gripper_table() -> Table:
+    tasks = "lift_bottle", "lift_can", "put_bottle_in_shelf"  # in the others' demonstrations the gripper stays still
+    rows = {
+        "tactile": ("tactile", _SECOND),
+        "tactile, with the relative gripper": ("tactile", "relative_gripper"),
+        "rate": ("rate", _SECOND),
+    }
+    return _by_task({name: _success_rates(*row, tasks) for name, row in rows.items()}, tasks)
+
+
+def contact_ablations_table() -> Table:
+    ours = {f"Ours: {policy}": _success_rates(policy, _SECOND, _CONTACT_RICH) for policy in (*_TABLE_II, "rate")}
+    ours["Ours: rate, with no history of touch"] = _success_rates("rate", "no_touch_history", _CONTACT_RICH)
+    theirs = {f"The paper's: {policy}": each for policy, each in zip(_TABLE_II, _PAPER_CONTACT_RICH, strict=True)}
+    return _by_task(ours | theirs, _CONTACT_RICH)
+
+
+def contact_differences_table() -> Table:
+    cells = partial(_univtac_cells, tasks=_CONTACT_RICH)
+    rows = [
+        [f"{policy} less tactile", *paired(cells(policy, _SECOND), cells("tactile", _SECOND))]
+        for policy in (*_TABLE_II[1:], "rate")
+    ]
+    history = paired(cells("rate", _SECOND), cells("rate", "no_touch_history"))
+    return [["All four tasks", *_PAIRED], *rows, ["rate less rate with no history of touch", *history]]
 
 
 def lerobot_table() -> Table:
@@ -236,11 +268,14 @@ TABLES = {
     "long_schedule": long_schedule_table,
     "ablations": ablations_table,
     "seeds": seeds_table,
+    "practice_variants": practice_variants_table,
     "univtac": univtac_table,
     "univtac_differences": univtac_differences_table,
     "second_training": second_training_table,
     "second_differences": second_differences_table,
-    "key_ablations": key_ablations_table,
+    "gripper": gripper_table,
+    "contact_ablations": contact_ablations_table,
+    "contact_differences": contact_differences_table,
     "lerobot": lerobot_table,
     "cadence": cadence_table,
     "other_rig": other_rig_table,

@@ -4,6 +4,7 @@ Every process draws the same batch and takes a share of it. Losses and batch sta
 result is the one that a single process would get.
 """
 
+import atexit
 import gc
 import socket
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ T = TypeVar("T")
 def accelerator() -> accelerate.Accelerator:
     """This process's. A GPU that has bfloat16 trains in it."""
     gc.freeze()  # it collects garbage at every stage, and would otherwise walk all of torch's modules each time
+    atexit.register(gc.unfreeze)  # or extension modules report leaks
     gpu = torch.cuda.is_available()
     torch.backends.cudnn.benchmark = True
     mixed = gpu and torch.cuda.is_bf16_supported(including_emulation=False)

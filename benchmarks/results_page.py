@@ -121,17 +121,15 @@ def differences_table() -> Table:
     return [["Difference in SR", *TASKS, "All three", *_PAIRED[1:]], *rows]
 
 
+def _against_first(cells: Sequence[Cell]) -> Table:
+    baseline, *others = cells
+    rows = [[cell.policy, rates(cell), *paired([cell], [baseline])] for cell in others]
+    return [["Policy", "SR / CSSR", *_PAIRED], [baseline.policy, rates(baseline), "", "", ""], *rows]
+
+
 def ablations_table() -> Table:
-    rows = [
-        [
-            policy,
-            rates(cell := Cell(USB, policy)),
-            *(["", "", ""] if policy == "tactile" else paired([cell], [Cell(USB, "tactile")])),
-            str(_PAPER_ABLATION.get(policy, "")),
-        ]
-        for policy in (*_TABLE_II, "rate-paper")
-    ]
-    return [["Policy", "SR / CSSR", *_PAIRED, "The paper's SR on UniVTAC"], *rows]
+    heading, *rows = _against_first([Cell(USB, policy) for policy in (*_TABLE_II, "rate-paper")])
+    return [[*heading, "The paper's SR on UniVTAC"], *([*row, str(_PAPER_ABLATION.get(row[0], ""))] for row in rows)]
 
 
 def seeds_table() -> Table:
@@ -217,12 +215,8 @@ def contact_differences_table() -> Table:
 
 
 def lerobot_table() -> Table:
-    ours = [default(USB, "tactile")]
-    rows = [
-        [cell.policy, rates(cell), *(["", "", ""] if [cell] == ours else paired([cell], ours))]
-        for cell in (*ours, default(USB, "rate"), Cell(USB, "lerobot-act"), Cell(USB, "lerobot-diffusion"))
-    ]
-    return [["Policy", "SR / CSSR", *_PAIRED], *rows]
+    ours = default(USB, "tactile"), default(USB, "rate")
+    return _against_first([*ours, Cell(USB, "lerobot-act"), Cell(USB, "lerobot-diffusion")])
 
 
 def cadence_table() -> Table:

@@ -109,7 +109,14 @@ class RealSenseCamera:
         pipeline, self._pipeline = self._pipeline, None
         if pipeline is not None:
             with suppress(RuntimeError):
+                self._pause_recording()  # or a start that is still queued would follow the stop
                 pipeline.stop()
+                self._pause_recording()
+
+    def _pause_recording(self) -> None:
+        """This waits for its reading thread, which aborts the process if the device is freed while it works."""
+        if self._settings.recording is not None:
+            self._device.as_playback().pause()
 
     def _start(self) -> None:
         rs, settings = self._rs, self._settings

@@ -74,6 +74,11 @@ def test_a_camera_that_starts_but_sends_nothing_is_reset_after_three_tries(camer
     assert resets == [3, 6]
 
 
+def test_a_recording_is_no_longer_read_once_its_camera_is_closed(camera):
+    camera.close()
+    assert camera._device.as_playback().current_status() == rs.playback_status.stopped
+
+
 def test_an_unplugged_camera_is_named_and_comes_back(camera, settings):
     path = str(settings["wrist"].recording)
     camera.close()
@@ -104,6 +109,7 @@ def test_exposure_and_a_fixed_frame_rate_go_to_whichever_sensor_has_the_colour_s
         return SimpleNamespace(options=options, get_stream_profiles=lambda: profiles, **calls)
 
     colour, other = sensor(rs.stream.color), sensor(rs.stream.depth)
+    camera.close()
     camera._device = SimpleNamespace(query_sensors=lambda: [colour, other])
     camera._settings = camera._settings.model_copy(update={"exposure": 150})
     camera._set_exposure()

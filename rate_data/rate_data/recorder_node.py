@@ -2,12 +2,14 @@
 
 import pkgutil
 import shutil
+import time
 from functools import partial
 from pathlib import Path
 
 from std_msgs.msg import String
 
 from rate_core import RateError, topics
+from rate_core.ros.inbox import Inbox
 from rate_core.ros.node import RateNode
 from rate_core.ros.process import run_node
 from rate_core.status import Level, NodeStatus, State
@@ -17,6 +19,7 @@ from rate_data.bags.selection import missing_topics
 from rate_data.bags.takes import UNFINISHED, count_kept, recover_takes
 
 _QUEUE_DEPTH = 200  # messages on each topic that can wait while this process is busy
+_BATCH_S = 0.05
 _NOT_RECORDED = (
     topics.PANEL,
     topics.OVERLAY,
@@ -30,7 +33,7 @@ _LOW_SPACE_BYTES = 3e9  # about two minutes of a full rig
 
 
 class RecorderNode(RateNode):
-    """The executor thread only queues each message's bytes."""
+    """The executor thread only queues each message's bytes, a batch at a time."""
 
     def __init__(self) -> None:
         super().__init__("recorder")
@@ -48,10 +51,12 @@ class RecorderNode(RateNode):
             types[topics.CLOCK] = "rosgraph_msgs/msg/Clock"
         self._lossless = simulated or self.rig.recording.lossless
         self._reached_ns = dict.fromkeys(topics.sensed(self.task), 0)
+        self._simulated_ns = 0  # from the last /clock that was delivered
         self._mode: Received | None = None
         self._recording: Recording | None = None
         self._just_kept: Recording | None = None
         self._failure, self._takes_ended = "", 0
+        self.input_group = self._inbox = Inbox(self)
         for topic, name in types.items():
             message_type = pkgutil.resolve_name(name.replace("/", "."))
             self.listen(message_type, topic, partial(self._on_message, topic, name), depth=_QUEUE_DEPTH, raw=True)
@@ -63,7 +68,7 @@ class RecorderNode(RateNode):
         self.serve(topics.RECORD_START, self._start)
         self.serve(topics.RECORD_KEEP, partial(self._finish, keep=True))
         self.serve(topics.RECORD_DISCARD, partial(self._finish, keep=False))
-        self.every(0.25, self._check_writer)
+        self.every(_BATCH_S, self._take_batch)
         self._announce()
 
     def status(self) -> NodeStatus:
@@ -79,6 +84,7 @@ class RecorderNode(RateNode):
 
     def close(self) -> None:
         super().close()
+        self._inbox.deliver()
         if self._recording is not None and (recording := self._end()):
             self.get_logger().info(f"The take in progress is in {recording.take.path}.")
 
@@ -91,25 +97,32 @@ class RecorderNode(RateNode):
         ]
         return [*present, *missing_topics(self.task, present)]
 
-    def _on_message(self, topic: str, type_name: str, serialised: bytes) -> None:
+    def _on_message(self, topic: str, type_name: str, serialised: bytes, arrived_ns: int) -> None:
         if topic in self._reached_ns:
             self._reached_ns[topic] = read_stamp(serialised)
-        message = Received(topic, type_name, self.now_ns(), serialised)
+        elif topic == topics.CLOCK:
+            self._simulated_ns = read_stamp(serialised)
+        message = Received(topic, type_name, self._log_time(arrived_ns), serialised)
         if topic == topics.MODE:
             self._mode = message
         if self._recording is not None:
             self._recording.add(message)
 
+    def _log_time(self, wall_ns: int) -> int:
+        return self._simulated_ns if self._simulated else wall_ns
+
     def _start(self) -> str:
         if self._recording is not None:
             raise ValueError(f"{self._recording.take.path.name} is being recorded; keep or discard it first")
+        started_ns = time.time_ns()
+        self._inbox.deliver()  # what came before the start is no part of the take
         try:
             self._recording = Recording(self._folder, self.task, self.rig, lossless=self._lossless)
         except OSError as error:
             raise ValueError(f"cannot record into {self._folder}: {error.strerror}") from None
         self._failure, self._just_kept = "", None
         if self._mode is not None:
-            self._recording.add(self._mode._replace(logged_ns=self.now_ns()))
+            self._recording.add(self._mode._replace(logged_ns=self._log_time(started_ns)))
         self._announce()
         self.get_logger().info(f"Recording {self._recording.take.path.name}.")
         if (free := shutil.disk_usage(self._folder).free) < _LOW_SPACE_BYTES:
@@ -117,6 +130,7 @@ class RecorderNode(RateNode):
         return self._recording.take.path.name
 
     def _finish(self, *, keep: bool) -> str:
+        self._inbox.deliver()  # or a recorder that is behind would cut the take short
         if self._recording is None and not keep:  # the verdict may have changed the operator's mind
             self._recording = self._just_kept
         if self._recording is None:
@@ -133,7 +147,8 @@ class RecorderNode(RateNode):
             self.get_logger().info(told)
         return told
 
-    def _check_writer(self) -> None:
+    def _take_batch(self) -> None:
+        self._inbox.deliver()
         if self._recording is not None and self._recording.failed:
             self._end()
 

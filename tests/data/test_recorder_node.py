@@ -3,9 +3,12 @@
 import os
 import resource
 import signal
+import time
+from functools import partial
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.duration import Duration
 from rosbags.rosbag2 import Reader
 from std_msgs.msg import String
 
@@ -14,6 +17,7 @@ from rate_data.bags.storage import open_bag, storage_files
 from support.bags import contents, import_one
 from support.feed import Feed, await_recorder, recorder
 from support.probe import LATCHED
+from support.running_rig import stretch_deadlines
 from support.samples import step_messages
 
 
@@ -63,6 +67,32 @@ def test_after_a_kill_earlier_takes_are_whole_and_the_last_is_recovered(probe, t
         assert reader.topics["/joint_states"].msgcount == 30
     assert contents(tmp_path / "episode_0000") == before
     assert (tmp_path / "discarded/episode_0001/metadata.yaml").exists()
+
+
+def test_a_recorder_that_falls_behind_keeps_the_whole_take_and_logs_when_each_message_came(
+    probe, task, tmp_path, monkeypatch
+):
+    stretch_deadlines(monkeypatch)
+    feed, reports = Feed(probe, task), probe.watch(DiagnosticArray, "/diagnostics")
+    with recorder(tmp_path) as running:
+        running.wait_for(feed.heard)
+        await_recorder(running, reports, feed.step())
+        assert probe.call("/rate/record/start").success
+        with running.hanging("recorder"):
+            feed.step(20)
+            for publisher in feed.publishers.values():
+                running.wait_for(partial(publisher.wait_for_all_acked, Duration(seconds=1)))
+            received_ns = time.time_ns()
+        assert probe.call("/rate/record/keep").success
+    with open_bag(storage_files(tmp_path / "episode_0000")) as bag:
+        assert list(bag.counts.values()).count(20) == len(topics.sensed(task))
+        assert max(logged_ns for _, _, logged_ns, _ in bag.rows(feed.publishers)) < received_ns
+
+
+def test_a_publisher_of_the_wrong_type_is_named(probe, tmp_path):
+    probe.publisher(String, "/joint_states")
+    with recorder(tmp_path) as running:
+        running.wait_for("/joint_states is published as std_msgs/msg/String, and only sensor_msgs/msg/JointState")
 
 
 def test_when_writing_fails_the_recorder_says_so_keeps_what_it_wrote_and_can_go_on(probe, task, take, tmp_path):

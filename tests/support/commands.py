@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rate_core.devices import DeviceError
@@ -89,6 +89,20 @@ class Running:
     def child(self, word):
         (pid,) = (pid for command, pid in self.children().items() if word in command)
         return pid
+
+    @contextmanager
+    def hanging(self, word):
+        """A child's Python code stands still, while its DDS threads go on. It needs `stretch_deadlines`.
+
+        SIGSTOP could catch one of those with a lock in shared memory, and so hold up the other nodes too.
+        """
+        pid, before = self.child(word), self.output.count("Hanging.")
+        os.kill(pid, signal.SIGUSR1)
+        self.wait_for(lambda: self.output.count("Hanging.") > before)
+        try:
+            yield
+        finally:
+            os.kill(pid, signal.SIGUSR2)
 
     def wait(self):
         return self.process.wait(PATIENCE_S)

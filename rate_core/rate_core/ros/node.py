@@ -3,17 +3,16 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.callback_groups import CallbackGroup
 from rclpy.clock import Clock, ClockType
-from rclpy.node import Node
+from rclpy.node import Node, PublisherEventCallbacks
 from rclpy.publisher import Publisher
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
@@ -21,24 +20,14 @@ from rate_core import topics
 from rate_core.errors import RateError
 from rate_core.rig import load_rig
 from rate_core.ros.convert import header
+from rate_core.ros.inputs import Input
 from rate_core.status import NODE_PREFIX, NodeStatus
 from rate_core.task import load_task
 
 _HOUSEKEEPING_S = 0.25
 _QUEUE_DEPTH = 10
-
-
-@dataclass
-class _Input:
-    message_type: type
-    topic: str
-    callback: Callable[[Any], None]
-    depth: int
-    raw: bool
-    when: Callable[[], bool] | None  # whether it is needed at present
-    unless: str | None = None  # a topic whose publishers make this one needless
-    subscription: Subscription | None = None
-    policies: tuple[ReliabilityPolicy, DurabilityPolicy] | None = None
+# rclpy's warnings of a mismatch slow the executor down, and the subscriber gets them too.
+_NO_EVENTS = PublisherEventCallbacks(use_default_callbacks=False)
 
 
 class RateNode(Node):
@@ -46,18 +35,20 @@ class RateNode(Node):
 
     Attributes:
         closing: Set when the node is to end. Its `work` must then return.
+        input_group: The callback group of the subscriptions that `listen` makes, if not the default.
     """
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(NODE_PREFIX + name, **options)
         self.closing = threading.Event()
+        self.input_group: CallbackGroup | None = None
         self._jobs: list[Future] = []
         task_file, rig_file = self.setting("task", "", "The task file."), self.setting("rig", "", "The rig file.")
         if not task_file:
             raise RateError(f"The {name} node has no task file.", "Start it with --ros-args -p task:=FILE.")
         self.task = load_task(Path(task_file))
         self.rig = load_rig(Path(rig_file) if rig_file else None, self.task)
-        self._inputs: list[_Input] = []
+        self._inputs: list[Input] = []
         self._diagnostics = self.advertise(DiagnosticArray, topics.DIAGNOSTICS)
         self.every(_HOUSEKEEPING_S, self._keep_house)
 
@@ -82,13 +73,13 @@ class RateNode(Node):
         latched = topic in topics.LATCHED
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
         qos = QoSProfile(depth=1 if latched else _QUEUE_DEPTH, durability=durability)
-        return self.create_publisher(message_type, self.rig.topic(topic), qos)
+        return self.create_publisher(message_type, self.rig.topic(topic), qos, event_callbacks=_NO_EVENTS)
 
     def listen(
         self,
         message_type: type,
         topic: str,
-        callback: Callable[[Any], None],
+        callback: Callable[..., None],
         *,
         depth: int = _QUEUE_DEPTH,
         raw: bool = False,
@@ -99,13 +90,14 @@ class RateNode(Node):
         A reliable subscriber never hears a best-effort publisher, and a best-effort one loses large images.
         Given `when`, the subscription exists only while that holds.
         """
-        self._inputs.append(_Input(message_type, self.rig.topic(topic), callback, depth, raw, when))
-        self._match_publishers(self._inputs[-1])
+        wanted = Input(message_type, self.rig.topic(topic), callback, depth, raw, when, latched=topic in topics.LATCHED)
+        self._inputs.append(wanted)
+        wanted.match_publishers(self, self.input_group)
 
     def listen_compressed(
         self,
         topic: str,
-        callback: Callable[[Any], None],
+        callback: Callable[..., None],
         *,
         depth: int = _QUEUE_DEPTH,
         raw: bool = False,
@@ -113,7 +105,7 @@ class RateNode(Node):
     ) -> None:
         """Subscribe to an image topic's compressed form, whenever only that is published, as by a bag."""
         name = self.rig.topic(topic)
-        self._inputs.append(_Input(CompressedImage, name + topics.COMPRESSED, callback, depth, raw, when, unless=name))
+        self._inputs.append(Input(CompressedImage, name + topics.COMPRESSED, callback, depth, raw, when, unless=name))
 
     def serve(self, service: str, handler: Callable[[], str]) -> None:
         """A `Trigger` service. `handler` returns its answer, or raises `ValueError` with the reason for refusing."""
@@ -159,30 +151,5 @@ class RateNode(Node):
             if job.done():
                 job.result()
         for wanted in self._inputs:
-            self._match_publishers(wanted)
+            wanted.match_publishers(self, self.input_group)
         self.publish_status()
-
-    def _match_publishers(self, wanted: _Input) -> None:
-        offers = [info.qos_profile for info in self.get_publishers_info_by_topic(wanted.topic)]
-        reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
-        # An old command or frame from someone's latched publisher must not be replayed to us.
-        latched = wanted.topic in map(self.rig.topic, topics.LATCHED) and all(
-            offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers
-        )
-        policies: tuple[ReliabilityPolicy, DurabilityPolicy] | None = (
-            ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
-        needless = wanted.unless is not None and (not offers or self.count_publishers(wanted.unless))
-        if needless or (wanted.when is not None and not wanted.when()):
-            policies = None
-        if policies == wanted.policies:
-            return
-        if wanted.subscription is not None:
-            self.destroy_subscription(wanted.subscription)
-        wanted.policies, wanted.subscription = policies, None
-        if policies is not None:
-            qos = QoSProfile(depth=wanted.depth, reliability=policies[0], durability=policies[1])
-            wanted.subscription = self.create_subscription(
-                wanted.message_type, wanted.topic, wanted.callback, qos, raw=wanted.raw
-            )

@@ -4,7 +4,9 @@ A busy machine then trips no guard, so a test can take every unasked stop for a 
 a driven clock in tests/robot, and measured by benchmarks/safety.py. RATE_REAL_DEADLINES=1 keeps them here too.
 """
 
+import ctypes
 import os
+import signal
 import sys
 import time
 
@@ -13,6 +15,18 @@ from rate_core import timeouts
 _STRETCH = 1 if os.environ.get("RATE_REAL_DEADLINES") else 10
 
 vars(timeouts).update({name: _STRETCH * value for name, value in vars(timeouts).items() if name.endswith("_NS")})
+
+
+def _hang(*_):
+    """Until SIGUSR2. A call through `PyDLL` keeps the interpreter's lock, so no Python thread runs."""
+    library, wanted = ctypes.PyDLL(None), (ctypes.c_uint64 * 16)(1 << signal.SIGUSR2 - 1)
+    os.write(2, b"Hanging.\n")
+    library.sigwait(wanted, ctypes.byref(ctypes.c_int()))
+
+
+if "--ros-args" in sys.orig_argv:  # a node, which `Running.hanging` can then hold up
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+    signal.signal(signal.SIGUSR1, _hang)
 
 if "rate_policy.policy_node" in sys.orig_argv:  # it times a step, to tell whether the machine can hold the task's rate
     time.perf_counter = lambda: time.monotonic() / _STRETCH

@@ -99,8 +99,8 @@ def test_the_guided_press_gives_the_lines_for_the_rig_file(daimons):
     ("depth", "shear", "limits", "said"),
     [
         (1.5, 0.75, Limits(), "the guard trips near 10 N of press or 10 N of drag"),
-        (0.143, 0.75, Limits(), "lower `limits.depth_mm` to 0.28 or less"),
-        (0.143, 0.75, Limits(depth_mm=0.28), "the guard trips near 20 N of press"),
+        (0.141, 0.75, Limits(), "lower `limits.depth_mm` to 0.28 or less"),
+        (0.141, 0.75, Limits(depth_mm=0.28), "the guard trips near 20 N of press"),
         (1.5, 0.1, Limits(), "lower `limits.shear_mm` to 0.4 or less"),
     ],
 )

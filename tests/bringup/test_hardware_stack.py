@@ -105,14 +105,10 @@ def test_the_arm_comes_to_rest_when_a_node_is_killed(rig, victim, number):
 def test_the_arm_stops_by_itself_when_the_policy_hangs_or_a_camera_goes_silent(rig):
     for victim in ("policy_node", "camera_node"):
         rig.move()
-        pid = rig.running.child(victim)
-        os.kill(pid, signal.SIGSTOP)
-        try:
+        with rig.running.hanging(victim):
             rig.assert_at_rest()
             if victim == "camera_node":
                 rig.wait_for("policy", "no fresh message on /head_camera")
-        finally:
-            os.kill(pid, signal.SIGCONT)
         rig.wait_for("arm", "idle: the commands lapsed")
 
 

@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import TypeVar
 
-import rich.console
-import rich.progress
-
 T = TypeVar("T")
 _LOG_INTERVAL_S = 10.0
 _speaks = os.environ.get("RANK", "0") == "0"  # of several processes that a launcher starts together, only the first
@@ -30,6 +27,9 @@ def say(text: str) -> None:
 def track(items: Iterable[T], label: str, total: int, detail: Callable[[], str] = str) -> Iterator[T]:
     """Yield `items` while showing how many of `total` are done, the time left, and whatever `detail` gives."""
     if sys.stderr.isatty() and _speaks:
+        import rich.console  # only now, since every node loads this module
+        import rich.progress
+
         with rich.progress.Progress(console=rich.console.Console(stderr=True), redirect_stdout=False) as bar:
             row = bar.add_task(label, total=total)
             for item in items:

@@ -1,5 +1,6 @@
 """Starting and stopping a process of nodes."""
 
+import gc
 import signal
 import time
 from collections.abc import Callable
@@ -76,6 +77,7 @@ class NodeProcess:
 def run_process(body: Callable[[NodeProcess], None]) -> None:
     """Run `body` as this process's whole life. A signal exits 0, and bad input exits 2."""
     end_with_parent()  # `ros2 launch` leaves its nodes running when it gets SIGTERM
+    gc.freeze()  # or every full collection, and the exit, would walk all that has been imported
     try:
         with exit_on_bad_input(), suppress(KeyboardInterrupt), ExitStack() as cleanup:
             body(NodeProcess(cleanup))

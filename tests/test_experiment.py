@@ -8,8 +8,10 @@ import pytest
 
 from rate_bringup.catalogue import find_task
 from rate_core.task import load_task
+from rate_data import load_episode
 from rate_data.trial_log import read_trials, write_trials
 from rate_eval.rollouts import evaluate
+from rate_policy import Controller
 from rate_sim.requirements import UNIVTAC_TASKS
 from support.samples import TINY
 
@@ -53,6 +55,21 @@ def test_pooled_cells_pair_by_task_and_seed(script, monkeypatch, tmp_path):
             rows = ({"task": task, "policy": policy, "seed": seed, "success": each} for seed, each in enumerate(won))
             write_trials(page.default(task, policy).log, (replace(trial, **row) for row in rows))
     assert page.differences_table()[1][-3:] == ["+3.3", "-7.4 to +13.7", "1"]
+
+
+def test_the_alert_is_scored_on_held_out_episodes_alone(script, bundled, demonstrations, monkeypatch):
+    quality, (held_out, *_) = script("alert_quality"), sorted(demonstrations.iterdir())
+    controller = Controller.load(bundled)
+    monkeypatch.setitem(controller.manifest.training, "validation_episodes", [held_out.name])
+    monkeypatch.setattr(quality.Controller, "load", lambda *_, **__: controller)
+    scores = quality.alert_quality(bundled, demonstrations)
+    assert scores["head"] < scores["constant"] and scores["false_alarms"] < scores["benign_steps"] / 10
+    steps = len(load_episode(held_out))
+    assert 0 < scores["benign_steps"] < steps
+
+    monkeypatch.setattr(quality, "_predict", lambda *_: [1.0] * steps)
+    alarmist = quality.alert_quality(bundled, demonstrations)
+    assert alarmist["head"] > scores["constant"] and alarmist["false_alarms"] == scores["benign_steps"]
 
 
 def test_a_cell_runs_once_and_logs_its_name_and_training_seed(script, monkeypatch, tmp_path):

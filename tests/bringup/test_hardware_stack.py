@@ -45,13 +45,16 @@ def rig_file(tmp_path, emulator, recordings, daimons):
 
 
 @pytest.fixture
-def rig(tmp_path, emulator, rig_file, policy, probe):
-    with stack("robot_ip:=127.0.0.1", f"rig:={rig_file}", f"policy:={policy}", f"record:={tmp_path}/bags") as running:
+def rig(tmp_path, emulator, rig_file, policy, probe, request):
+    """With the parameter `whole`, the monitor and the recorder run too."""
+    extras = ("nodes:=all", f"record:={tmp_path}/bags") if getattr(request, "param", "") == "whole" else ()
+    with stack("robot_ip:=127.0.0.1", f"rig:={rig_file}", f"policy:={policy}", *extras) as running:
         rig = RunningRig(running, emulator, probe)
         rig.wait_until_startable()
         yield rig
 
 
+@pytest.mark.parametrize("rig", ["whole"], indirect=True)
 def test_a_policy_drives_the_whole_rig_smoothly_and_only_after_start(rig, rig_file, daimons, tmp_path):
     for node, text in (("camera", "streaming"), ("tactile", "streaming"), ("policy", "ready"), ("recorder", "ready")):
         rig.wait_for(node, text)

@@ -9,7 +9,7 @@ from rate_data import load_episode
 from rate_data.episode_writer import write_episode
 from rate_data.trial_log import read_trials
 from rate_policy import Controller
-from support.commands import rate, rate_json
+from support.commands import HEADLESS, rate, rate_json
 
 HEAVY_STAGES = "static", "act", "risk", "adapter"
 # At the paper's full size this test takes minutes, so by default only its cameras' ResNet-18 has that size.
@@ -24,7 +24,7 @@ SHRUNK = [
 @pytest.fixture(scope="module")
 def episodes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loop")
-    rate("run", "usb_insertion", "policy:=expert", f"record:={folder}/bags", "episodes:=2", "seed:=500", "web:=false")
+    rate("run", "usb_insertion", "policy:=expert", f"record:={folder}/bags", "episodes:=2", "seed:=500", *HEADLESS)
     sources = rate_json("import", "usb_insertion", folder / "bags", "--out", folder / "episodes")["sources"]
     assert [source["status"] for source in sources] == ["imported"] * 2
     return folder / "episodes"
@@ -52,7 +52,8 @@ def test_the_node_runs_a_trained_policy_on_the_tensors_that_import_gives(task, e
     policy = rate_json("train", "usb_insertion", episodes, "--out", tmp_path / "run", *options)["policy"]
     brief = tmp_path / "brief.yaml"
     brief.write_text(task.model_copy(update={"max_seconds": 0.6}).model_dump_json())
-    rate("run", brief, f"policy:={policy}", f"record:={tmp_path}/bags", f"trial_log:={tmp_path}/log.csv", "episodes:=1")
+    outputs = f"record:={tmp_path}/bags", f"trial_log:={tmp_path}/log.csv"
+    rate("run", brief, f"policy:={policy}", *outputs, "episodes:=1", *HEADLESS)
     assert read_trials(tmp_path / "log.csv")[0].ending == "timeout"
 
     rate("import", brief, tmp_path / "bags/discarded", "--out", tmp_path / "replay")

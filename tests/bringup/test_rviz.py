@@ -71,7 +71,7 @@ def test_the_running_graph_serves_the_rviz_layout_and_ctrl_c_ends_it_cleanly(pro
     descriptions = probe.watch(String, robot["Value"], LATCHED)
     reports = probe.watch(DiagnosticArray, "/diagnostics")
     infos = probe.watch(CameraInfo, "/wrist_camera/color/camera_info")
-    with stack(f"record:={tmp_path}") as running:
+    with stack("nodes:=all", f"record:={tmp_path}") as running:
         shown = running.wait_for(lambda: [array for array in markers if {m.ns for m in array.markers} == {"alert"}])
         assert {marker.header.frame_id for marker in shown[0].markers} == {layout["Global Options"]["Fixed Frame"]}
         running.wait_for(

@@ -12,7 +12,7 @@ from support.samples import command_message
 
 def test_when_a_node_dies_the_stack_stops_and_says_which(probe):
     modes = probe.modes()
-    with stack() as running:
+    with stack("nodes:=all") as running:
         running.wait_for(lambda: "policy" in modes)
         children = running.children()
         os.kill(running.child("policy_node"), signal.SIGKILL)

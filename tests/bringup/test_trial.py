@@ -9,7 +9,7 @@ import pytest
 from rate_bringup.catalogue import find_task
 from rate_core.images import decode_file
 from rate_data.trial_log import read_trials
-from support.commands import PATIENCE_S, RATE, rate
+from support.commands import HEADLESS, PATIENCE_S, RATE, rate
 from support.emulator import Emulator
 from support.hardware import write_rig
 from support.policy_server import hold_still, serving
@@ -18,7 +18,7 @@ from support.samples import random_policy
 
 
 def trial(answers, *words):
-    command = [*RATE, "trial", *map(str, words), "web:=false", "--json"]
+    command = [*RATE, "trial", *map(str, words), *HEADLESS, "--json"]
     result = subprocess.run(command, input=answers, capture_output=True, text=True, timeout=2 * PATIENCE_S)
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
     return json.loads(result.stdout), result.stderr

@@ -24,7 +24,7 @@ from rate_policy.config import LAGS_S, ResidualConfig
 from rate_policy.folder import read_manifest
 from rate_policy.touch_history import TouchHistory, feature_count
 from support.bags import LOG_OFFSET_NS, RIG, START_NS, entries, write_bag
-from support.commands import rate, rate_json
+from support.commands import HEADLESS, rate, rate_json
 from support.robots import XARM7
 from support.samples import command_message, random_policy, tiny_settings, write_episodes
 
@@ -100,7 +100,7 @@ def test_an_improved_policy_runs_alike_in_rollouts_and_on_the_stack(bundled, dem
     assert (result["before"], result["after"]) == (before.success, after.success) and result["successes"] >= 6
     assert after.max_shear_mm != before.max_shear_mm
     log = tmp_path / "log.csv"
-    rate("run", task, f"policy:={result['policy']}", "seed:=10000", "episodes:=1", f"trial_log:={log}", "web:=false")
+    rate("run", task, f"policy:={result['policy']}", "seed:=10000", "episodes:=1", f"trial_log:={log}", *HEADLESS)
     assert read_trials(log)[0].max_shear_mm == after.max_shear_mm
 
     with pytest.raises(RateError, match="reads the left pad's depth"):

@@ -15,7 +15,7 @@ from rate_data.trial_log import read_trials
 from rate_policy.outside import runner
 from rate_policy.outside.course import Course
 from rate_policy.outside.runner import PolicyRunner
-from support.commands import rate, rate_json, stack
+from support.commands import HEADLESS, rate, rate_json, stack
 from support.samples import observation
 
 EXAMPLE = f"{Path(__file__).parents[2]}/examples/own_policy.py:LowerUntilTouch"
@@ -104,7 +104,7 @@ def test_the_example_stops_at_its_first_touch_alike_in_rollouts_and_on_the_stack
     brief = tmp_path / "task.yaml"
     brief.write_text(find_task("usb_insertion").read_text().replace("max_seconds: 12", "max_seconds: 4"))
     rate_json("eval", brief, EXAMPLE, "--episodes=1", "--seed=5", "--out", tmp_path)
-    rate("run", brief, f"policy:={EXAMPLE}", "episodes:=1", "seed:=5", f"trial_log:={tmp_path}/stack.csv", "web:=false")
+    rate("run", brief, f"policy:={EXAMPLE}", "episodes:=1", "seed:=5", f"trial_log:={tmp_path}/stack.csv", *HEADLESS)
     (rolled,), (run,) = (read_trials(tmp_path / name) for name in ("trials.csv", "stack.csv"))
     assert rolled.ending == "timeout" and 1 < rolled.max_force_n < 15
     assert run == dataclasses.replace(rolled, bag="")

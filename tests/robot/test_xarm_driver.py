@@ -93,7 +93,7 @@ def test_starting_sets_the_controllers_own_protections_and_streams_from_the_meas
     assert (emulator.mode, emulator.writes[0], emulator.gripper_targets) == (1, 12, [])
     assert 1 <= emulator.gripper_registers[0x0303] <= 5000
     assert len(emulator.targets) == 13
-    stream = [np.append(joints, 0) for joints in (task.home[:-1], *(target for _, target in emulator.targets))]
+    stream = [[*joints, 0] for joints in (task.home[:-1], *(target for _, target in emulator.targets))]
     assert_within_limits(stream, bench.limits, rounding=2e-7, robot=bench.robot)
     assert emulator.joints[0] > task.home[0] + 0.005
 

@@ -13,6 +13,8 @@ from pathlib import Path
 from rate_core.devices import DeviceError
 
 RATE = [sys.executable, "-m", "rate_bringup.cli"]
+# With no live page and no monitor, which saves two processes in the tests that look at neither.
+HEADLESS = "web:=false", "nodes:=camera,tactile,arm,policy"
 PATIENCE_S = 180  # only a failing test waits this long
 
 
@@ -113,8 +115,8 @@ class Running:
 
 
 def stack(*arguments, task="usb_insertion"):
-    """With no live page unless `arguments` ask for one, which saves a process."""
-    return Running(*RATE, "run", task, "web:=false", *arguments)
+    """It is `HEADLESS` unless `arguments` say otherwise."""
+    return Running(*RATE, "run", task, *HEADLESS, *arguments)
 
 
 def alive(pid):

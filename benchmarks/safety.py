@@ -75,7 +75,8 @@ def running_bench(folder: Path, shrink: int = 1) -> Iterator[Bench]:
     with Emulator(TASK.home) as emulator, Probe() as probe:
         rig = write_rig(folder / "rig.yaml", emulator, record_cameras(folder, 640 // shrink, 480 // shrink), pads)
         random_policy(folder / "policy", TASK, simulated=False, velocity=VELOCITY, tiny=False)
-        with stack("robot_ip:=127.0.0.1", f"rig:={rig}", f"policy:={folder / 'policy'}", "web:=auto") as running:
+        whole = "nodes:=all", "web:=auto"
+        with stack("robot_ip:=127.0.0.1", f"rig:={rig}", f"policy:={folder / 'policy'}", *whole) as running:
             yield Bench(running, emulator, pads["left"], probe)
 
 

@@ -1,6 +1,5 @@
 """Arrays to `rclpy` messages. `rate_core.messages` goes the other way."""
 
-import array
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,14 +22,15 @@ def header(stamp_ns: int, frame: str = "") -> Header:
 def array_to_image(pixels: np.ndarray, stamp_ns: int, frame: str) -> Image:
     """RGB uint8 (H, W, 3), depth float32 (H, W) or shear float32 (H, W, 2) as an `Image`."""
     height, width, channels = np.atleast_3d(pixels).shape
-    return Image(
+    message = Image(
         header=header(stamp_ns, frame),
         height=height,
         width=width,
         encoding=_ENCODINGS[pixels.dtype.name, channels],
         step=pixels.nbytes // height,
-        data=array.array("B", pixels.tobytes()),  # any other type is checked byte by byte
     )
+    message.data.frombytes(np.ascontiguousarray(pixels).data.cast("B"))  # one copy; assigning would make another
+    return message
 
 
 def trajectory_to_message(trajectory: Trajectory, joints: Sequence[str]) -> JointTrajectory:

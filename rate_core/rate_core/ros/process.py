@@ -1,5 +1,6 @@
 """Starting and stopping a process of nodes."""
 
+import ctypes
 import gc
 import signal
 import time
@@ -21,6 +22,7 @@ from rate_core.ros.node import RateNode
 T = TypeVar("T")
 NodeT = TypeVar("NodeT", bound=RateNode)
 _POLL_S = 0.05
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 class NodeProcess:
@@ -74,9 +76,17 @@ class NodeProcess:
         self._stopping = True
 
 
+def _keep_freed_memory() -> None:
+    """By default each frame's buffers go back to the system, and faulting them in again doubles a camera's cost."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+    mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+
+
 def run_process(body: Callable[[NodeProcess], None]) -> None:
     """Run `body` as this process's whole life. A signal exits 0, and bad input exits 2."""
     end_with_parent()  # `ros2 launch` leaves its nodes running when it gets SIGTERM
+    _keep_freed_memory()
     gc.freeze()  # or every full collection, and the exit, would walk all that has been imported
     try:
         with exit_on_bad_input(), suppress(KeyboardInterrupt), ExitStack() as cleanup:

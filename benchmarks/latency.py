@@ -64,16 +64,20 @@ def main() -> None:
             ready_s = time.perf_counter() - start
             publishers = {topic: probe.publisher(type(message), topic) for topic, message in sent.items()}
             probe.node.create_subscription(JointTrajectory, topics.COMMAND, on_command, 10)
-            probe.publisher(String, topics.MODE, LATCHED).publish(String(data="policy"))
+            modes = probe.publisher(String, topics.MODE, LATCHED)
             node.wait_for(lambda: all(each.get_subscription_count() for each in publishers.values()))
-            for step in range(PHASES * STEPS):  # the sensors' phase against the task's steps is anyone's guess
+            for step in range(-STEPS, PHASES * STEPS):  # the sensors' phase against the task's steps is anyone's guess
+                if step == 0:  # as on a rig, the node has warmed up before the start
+                    modes.publish(String(data="policy"))
                 phase_ns = TASK.period_ns * (2 * (step // STEPS) + 1) // (2 * PHASES)
                 time.sleep((TASK.period_ns - (time.time_ns() - phase_ns) % TASK.period_ns) / 1e9)
                 stamps.append(time.time_ns())
                 for topic, message in sent.items():
                     message.header = header(stamps[-1])
                     publishers[topic].publish(message)
-    timed = [latencies[stamp] for stamp in stamps[10:] if stamp in latencies]
+            if latencies.keys().isdisjoint(stamps[-STEPS // 2 :]):
+                sys.exit(f"The policy node gave up before the end.\n{node.output}")
+    timed = [latencies[stamp] for stamp in stamps[STEPS + 10 :] if stamp in latencies]
     usage = spread(timings_ms(partial(subprocess.run, [*RATE, "--help"], capture_output=True), 10))
     report(
         {

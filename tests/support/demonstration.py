@@ -9,7 +9,7 @@ def demonstrate(rig, height):
     """Two takes, in each of which the keys lift the tool. `height` gives the tool's, in metres."""
     rig.wait_until_startable()
     rig.wait_for("recorder", "ready")
-    rig.wait_for("teleop", "")
+    rig.wait_for_discovery("arm", "teleop", "recorder")
     rig.run_until(lambda: rig.running.type("g"), "teleop", lambda: True)
     for take in (1, 2):
         rig.running.type("1")

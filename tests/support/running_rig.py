@@ -8,8 +8,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 
 from rate_core.messages import nanoseconds
 from rate_core.rig import Limits
+from rate_core.status import NOT_STARTED, read_statuses
 from support.bench import assert_within_limits
 from support.commands import wait_until
+
+_RECENT_REPORTS = 50  # some from every node
 
 
 def stretch_deadlines(monkeypatch):
@@ -37,6 +40,16 @@ class RunningRig:
             return text == reports[-1].status[0].message if whole else text in reports[-1].status[0].message
 
         self.running.wait_for(said)
+
+    def wait_for_discovery(self, *nodes):
+        """Until each has found the others. That the probe has found them all does not show it."""
+
+        def found():
+            recent = map(read_statuses, self._reports[-_RECENT_REPORTS:])
+            statuses = {name: status for each in recent for name, status in each.items()}
+            return all(set(nodes) <= set(statuses.get(node, NOT_STARTED).discovered.split()) for node in nodes)
+
+        self.running.wait_for(found)
 
     def ask(self, service):
         answer = self.probe.call(service)
